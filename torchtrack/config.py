@@ -1,0 +1,124 @@
+"""The trackers' settings, with their defaults and limits. Importing this does not import torch."""
+
+from collections.abc import Collection
+from dataclasses import asdict, dataclass
+from numbers import Integral
+from typing import Any
+
+from torchtrack.errors import InputError
+
+MAX_PARTICLES = 100_000
+MAX_FRAME_SIDE = 16_384
+
+METHODS = ("robust", "thesis")
+MODES = ("three", "five", "best", "joint")
+DETECTORS = ("network", "adaboost")
+RESAMPLERS = ("multinomial", "systematic")
+
+
+def check_choice(name: str, value: object, choices: Collection[object]) -> None:
+    """Refuse a value that is not one of the choices."""
+    if value not in choices:
+        raise InputError(f"{name} must be one of {', '.join(map(str, choices))}; got {value!r}")
+
+
+def check_count(name: str, value: object, lowest: int, highest: int) -> None:
+    """Refuse anything but a whole number in the range, ends included."""
+    if not isinstance(value, Integral) or not lowest <= int(value) <= highest:
+        raise InputError(
+            f"{name} must be a whole number from {lowest} to {highest:,}; got {value!r}"
+        )
+
+
+@dataclass(kw_only=True)
+class TrackerConfig:
+    """What every tracker takes.
+
+    Attributes:
+        num_particles: Particles for each point or part.
+        seed: Fixes the noise, which otherwise depends only on a clip's own frame numbers.
+        resampling: `multinomial` or `systematic`.
+        reanchor: Consult the face detector or the landmark network again after the start.
+        face: Which of several faces to follow, by size: 0 is the largest.
+        device: `auto`, `cpu`, `cuda` or `cuda:N`.
+        batch_size: The most clips to track at once. By default it follows device and frame size.
+        compile: On CUDA, fuse the step with `torch.compile`, which takes a while at the start.
+    """
+
+    num_particles: int = 96
+    seed: int = 0
+    resampling: str = "multinomial"
+    reanchor: bool = True
+    face: int = 0
+    device: str = "auto"
+    batch_size: int | None = None
+    compile: bool = False
+
+    def __post_init__(self) -> None:
+        check_count("num_particles", self.num_particles, 1, MAX_PARTICLES)
+        check_count("seed", self.seed, 0, 2**32 - 1)
+        check_count("face", self.face, 0, 999)
+        check_choice("resampling", self.resampling, RESAMPLERS)
+        if self.batch_size is not None:
+            check_count("batch_size", self.batch_size, 1, 65_536)
+
+    def result_settings(self) -> dict[str, Any]:
+        """The settings that decide a result, as opposed to where and how fast it is computed."""
+        return {
+            name: value
+            for name, value in asdict(self).items()
+            if name not in ("device", "batch_size", "compile")
+        }
+
+
+@dataclass(kw_only=True)
+class PointConfig(TrackerConfig):
+    """Settings of `PointTracker`. Those from `blobs` on are ablations of `method="thesis"`.
+
+    Attributes:
+        method: `robust`, or `thesis` for Jirajaras (2014), which never re-anchors.
+        descriptors: Fill `Tracks.descriptors` with the HOG around each point.
+        blobs: Narrow the brows and the mouth corners to their dark blobs.
+        bounds: Keep the points inside the geometric bounds.
+        orders: Deal every order of the eye corners and brow ends to the particles, not just one.
+        proposal: `normal` or `triangular`.
+        sampling: `bounded` draws inside the bounds; `reject` draws freely and discards.
+    """
+
+    method: str = "robust"
+    descriptors: bool = False
+    blobs: bool = True
+    bounds: bool = True
+    orders: bool = True
+    proposal: str = "normal"
+    sampling: str = "bounded"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("method", self.method, METHODS)
+        check_choice("proposal", self.proposal, ("normal", "triangular"))
+        check_choice("sampling", self.sampling, ("bounded", "reject"))
+
+
+@dataclass(kw_only=True)
+class PartConfig(TrackerConfig):
+    """Settings of `PartTracker`.
+
+    Attributes:
+        mode: The paper's `three`, `five` or `best`, or `joint`, which goes beyond it.
+        detector: What finds the face: the face `network`s or the paper's `adaboost` cascade.
+        scoring: How `best` compares its two models: by geometric `mean` or by raw `product`.
+        model: A file from `torchtrack train-parts`, in place of the models that ship.
+    """
+
+    num_particles: int = 100
+    mode: str = "joint"
+    detector: str = "network"
+    scoring: str = "mean"
+    model: str | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("mode", self.mode, MODES)
+        check_choice("detector", self.detector, DETECTORS)
+        check_choice("scoring", self.scoring, ("mean", "product"))
