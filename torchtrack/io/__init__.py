@@ -1,0 +1,1 @@
+"""Reading the user's files and writing ours. Nothing here imports torch."""

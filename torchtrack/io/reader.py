@@ -1,0 +1,64 @@
+"""What every source of frames offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from torchtrack.config import MAX_FRAME_SIDE
+from torchtrack.errors import InputError
+
+DEFAULT_FPS = 30.0
+MIN_FRAME_SIDE = 8
+
+Frame = NDArray[np.uint8]
+
+
+def check_size(height: int, width: int, name: object) -> None:
+    """Refuse a frame size outside the stated limits."""
+    if min(height, width) < MIN_FRAME_SIDE or max(height, width) > MAX_FRAME_SIDE:
+        raise InputError(
+            f"{name}: a frame's sides must be from {MIN_FRAME_SIDE} to {MAX_FRAME_SIDE:,} pixels; "
+            f"got {width}x{height}"
+        )
+
+
+class Reader(ABC):
+    """One clip's upright frames, in order.
+
+    Attributes:
+        in_memory: Whether `read` hands back the caller's own array.
+        size: (height, width) of every frame.
+        length: Roughly how many frames there are, if the source says.
+        fps: The usual number of frames a second.
+        damage: Why the frames end early or have gaps. Final once the clip is read to its end.
+    """
+
+    in_memory = False
+    size: tuple[int, int]
+    length: int | None = None
+    fps: float = DEFAULT_FPS
+    damage: str | None = None
+
+    @abstractmethod
+    def read(self, count: int) -> tuple[Any, NDArray[np.float64]]:
+        """The next `count` frames, or those that are left, and their times in seconds.
+
+        Frames are a list of uint8 arrays, (H, W) or RGB (H, W, 3). They may be views of the
+        decoder's memory, so copy one before drawing on it.
+        """
+
+    @abstractmethod
+    def pick(self, times: Sequence[float]) -> list[Frame]:
+        """The frames at `times`, as `read` gave them. Call it once, on a new reader."""
+
+    def close(self) -> None:  # noqa: B027
+        """Release the file."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,241 @@
+"""Video files through PyAV: upright frames, their true times, and word of any damage."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import av
+import cv2
+import numpy as np
+from av.video.reformatter import VideoReformatter
+from numpy.typing import NDArray
+
+from torchtrack.errors import InputError
+from torchtrack.io.reader import DEFAULT_FPS, Frame, Reader, check_size
+
+# Below this many pixels, decoding several clips at once uses the cores better than threads do.
+_THREADED_PIXELS = 1280 * 720
+# FFmpeg would draw text files as terminal art, and follow playlists to other files.
+_NOT_VIDEO = frozenset({"tty", "bin", "xbin", "adf", "idf", "hls", "dash", "concat"})
+# How far the frames may fall short of the declared end, in frames, before a file counts as cut.
+_END_SLACK = 2.5
+
+
+class VideoReader(Reader):
+    """The main video stream of a local file.
+
+    Attributes:
+        pixel_aspect: The upright pixels' width over their height, if the file states it.
+    """
+
+    def __init__(self, path: Path, *, colour: bool) -> None:
+        self._path = path
+        self._colour = colour
+        self._reformatter = VideoReformatter()
+        self._open()
+        try:
+            self._start()
+        except BaseException:
+            self.close()
+            raise
+
+    def read(self, count: int) -> tuple[list[Frame], NDArray[np.float64]]:
+        frames, times = [], []
+        for frame, time in islice(self._frames, count):
+            frames.append(self._pixels(frame))
+            times.append(time)
+        return frames, np.array(times, np.float64)
+
+    def pick(self, times: Sequence[float]) -> list[Frame]:
+        found = {}
+        frame, now = next(self._frames)
+        for time in sorted(set(times)):
+            if time > now:
+                frame, now = self._seek(time, now) or self._scan(time)
+            found[time] = self._pixels(frame)
+        return [found[time] for time in times]
+
+    def close(self) -> None:
+        self._frames: Iterator[tuple[av.VideoFrame, float]] = iter(())
+        self._container.close()
+
+    def _open(self) -> None:
+        try:
+            self._container = av.open(
+                f"file:{self._path}",
+                container_options={"protocol_whitelist": "file"},
+                metadata_errors="replace",
+            )
+        except av.FFmpegError as error:
+            cause = error.strerror
+            if not isinstance(error, PermissionError):
+                cause = "not a video that can be decoded (another kind of file, or cut off)"
+            raise InputError(f"{self._path}: {cause}") from error
+
+    def _start(self) -> None:
+        streams = [
+            stream
+            for stream in self._container.streams.video
+            if not stream.disposition & av.stream.Disposition.attached_pic
+        ]
+        if not streams or self._container.format.name in _NOT_VIDEO:
+            raise InputError(f"{self._path}: holds no video")
+        best = self._container.streams.best("video")
+        self._stream: Any = best if best in streams else streams[0]
+        codec = self._stream.codec_context
+        if codec is None:
+            raise InputError(f"{self._path}: there is no decoder for its video codec")
+        if codec.width and codec.height:
+            check_size(codec.height, codec.width, self._path)
+        is_large = codec.width * codec.height > _THREADED_PIXELS
+        codec.thread_count = min(cv2.getNumThreads(), 4) if is_large else 1
+        codec.thread_type = "AUTO"
+        self.fps = float(self._stream.guessed_rate or self._stream.average_rate or DEFAULT_FPS)
+        seconds = (self._container.duration or 0) / av.time_base
+        self.length = self._stream.frames or round(seconds * self.fps) or None
+        self._wanted: int | None = None
+
+        frames = self._timed(self._decode())
+        first = next(frames, None)
+        if first is None:
+            raise InputError(f"{self._path}: none of its frames can be decoded")
+        self._frames = chain([first], frames)
+        height, width = self._stored_size = first[0].height, first[0].width
+        check_size(height, width, self._path)
+        self._transposed, self._flip = _orientation(first[0])
+        self.size = (width, height) if self._transposed else (height, width)
+        aspect = self._stream.sample_aspect_ratio
+        self.pixel_aspect = (1 / aspect if self._transposed else aspect) if aspect else None
+
+    def _decode(self) -> Iterator[av.VideoFrame]:
+        """Every frame that can be decoded, carrying on past packets that cannot."""
+        stream, codec = self._stream, self._stream.codec_context
+        # Where only the file has a duration, the sound may be what reaches it.
+        watched = [stream] if stream.duration else list(self._container.streams)
+        ends: dict[Any, int] = {}
+        try:
+            for packet in self._container.demux(watched):
+                if not packet.size:
+                    continue
+                owner, pts = packet.stream, packet.pts
+                if (start := packet.dts if pts is None else pts) is not None:
+                    ends[owner] = max(ends.get(owner, start), start + (packet.duration or 0))
+                if owner is not stream:
+                    continue
+                if self._wanted is not None:
+                    codec.skip_frame = "DEFAULT" if pts in (None, self._wanted) else "NONREF"
+                if packet.is_corrupt:
+                    self._note_damage(start)
+                try:
+                    yield from codec.decode(packet)
+                except av.FFmpegError:
+                    self._note_damage(start)
+        except av.FFmpegError:
+            self._note_damage(ends.get(stream))
+        try:
+            yield from codec.decode(None)
+        except av.FFmpegError:
+            self._note_damage(ends.get(stream))
+        if ends:
+            self._check_end(max(float(end * owner.time_base) for owner, end in ends.items()))
+
+    def _timed(self, frames: Iterator[av.VideoFrame]) -> Iterator[tuple[av.VideoFrame, float]]:
+        # AVI has only decoding times, which run ahead by the codec's delay.
+        is_avi = self._container.format.name == "avi"
+        numerator, denominator = self._stream.time_base.as_integer_ratio()
+        time, delay = -1 / self.fps, None
+        for frame in frames:
+            stamp = frame.dts if is_avi else frame.pts
+            if is_avi and stamp is not None:
+                delay = stamp if delay is None else delay
+                stamp -= delay
+            time = time + 1 / self.fps if stamp is None else stamp * numerator / denominator
+            if frame.is_corrupt:
+                self._note_damage(stamp)
+            yield frame, time
+
+    def _note_damage(self, stamp: int | None) -> None:
+        where = (
+            "" if stamp is None else f" at {max(float(stamp * self._stream.time_base), 0):.2f} s"
+        )
+        self.damage = self.damage or f"the video is damaged or cut off{where}"
+
+    def _check_end(self, reached: float) -> None:
+        stream = self._stream
+        if self._container.format.name == "avi":  # whose duration FFmpeg shrinks to fit the file
+            declared = float(stream.frames * stream.time_base)
+        elif stream.duration:
+            declared = float(((stream.start_time or 0) + stream.duration) * stream.time_base)
+        else:
+            declared = (self._container.duration or 0) / av.time_base
+        if reached < declared - _END_SLACK / min(self.fps, float(stream.average_rate or self.fps)):
+            self.damage = f"the video is cut off at {reached:.2f} s of {declared:.2f} s"
+
+    def _seek(self, time: float, now: float) -> tuple[av.VideoFrame, float] | None:
+        """The frame at `time`, from the last key frame and only the frames that it depends on."""
+        if self._container.format.name == "avi":
+            return None
+        self._wanted = round(time / self._stream.time_base)
+        entries = getattr(self._stream, "index_entries", None)
+        key = entries.search_timestamp(self._wanted) if entries else -1
+        try:
+            if key < 0 or entries[key].timestamp * self._stream.time_base > now:  # type: ignore[index]
+                self._container.seek(self._wanted, stream=self._stream)
+                self._frames = self._timed(self._decode())
+        except av.FFmpegError:
+            return None
+        found = next((timed for timed in self._frames if timed[1] >= time), None)
+        return found if found and found[1] == time else None
+
+    def _scan(self, time: float) -> tuple[av.VideoFrame, float]:
+        """The frame at `time`, from the start, for files in which a seek misses it."""
+        self.close()
+        self._open()
+        self._start()
+        found = next((timed for timed in self._frames if timed[1] >= time), None)
+        if found is None:
+            raise InputError(f"{self._path}: has no frame at {time:.3f} s")
+        return found
+
+    def _pixels(self, frame: av.VideoFrame) -> Frame:
+        height, width = self._stored_size
+        layout = frame.format
+        image: Any
+        if self._colour or layout.is_rgb or layout.has_palette:
+            image = self._convert(frame, "rgb24").to_ndarray()
+            image = image if self._colour else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+        else:
+            if (frame.height, frame.width) != (height, width) or not _has_luma_plane(layout.name):
+                frame = self._convert(frame, "gray" if len(layout.components) < 3 else "yuv420p")
+            plane: Any = frame.planes[0]
+            image = np.ndarray((height, width), np.uint8, plane, strides=(plane.line_size, 1))
+        if self._transposed:
+            image = cv2.transpose(image)
+        return image if self._flip is None else cv2.flip(image, self._flip)
+
+    def _convert(self, frame: av.VideoFrame, layout: str) -> av.VideoFrame:
+        height, width = self._stored_size
+        try:
+            return self._reformatter.reformat(frame, width, height, layout)
+        except av.FFmpegError as error:
+            raise InputError(f"{self._path}: cannot convert {frame.format.name} pixels") from error
+
+
+@cache
+def _has_luma_plane(name: str) -> bool:
+    luma, *others = av.VideoFormat(name).components
+    return luma.is_luma and luma.bits == 8 and all(other.plane != 0 for other in others)
+
+
+def _orientation(frame: av.VideoFrame) -> tuple[bool, int | None]:
+    """Whether to transpose the stored picture, and then the code for `cv2.flip`, if any."""
+    matrix: Any = frame.side_data.get("DISPLAYMATRIX")
+    if matrix is None:
+        return False, None
+    # A stored (x, y) is shown at (a x + c y, b x + d y).
+    a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist()
+    transposed = abs(b) > abs(a)
+    mirrored = (c < 0, b < 0) if transposed else (a < 0, d < 0)
+    return transposed, {(True, True): -1, (True, False): 1, (False, True): 0}.get(mirrored)
