@@ -118,9 +118,9 @@ def make_clip(
     shifts -= factors * (POINTS.mean(0) @ (1, 1j))
     placed = factors[:, None] * (shapes @ (1, 1j)) + shifts[:, None]
 
-    portrait = (255 * (np.arange(256) / 255) ** person.uniform(0.8, 1.25)).astype(np.uint8)[
-        cv2.cvtColor(load_portrait(), cv2.COLOR_RGB2GRAY) if grey else load_portrait()
-    ]
+    lighting = (255 * (np.arange(256) / 255) ** person.uniform(0.8, 1.25)).astype(np.uint8)
+    portrait = cv2.cvtColor(load_portrait(), cv2.COLOR_RGB2GRAY) if grey else load_portrait()
+    portrait = cv2.LUT(portrait, lighting)
     if zoom < 0.9:
         portrait = cv2.GaussianBlur(portrait, (0, 0), 0.4 / float(zoom))
     channels = portrait.shape[2:]

@@ -49,8 +49,7 @@ def load_portrait() -> NDArray[np.uint8]:
     """The RGB portrait (600, 512, 3) from matplotlib's sample data."""
     from matplotlib import cbook, image
 
-    with cbook.get_sample_data("grace_hopper.jpg") as file:
-        return image.imread(file, format="jpg")
+    return image.imread(str(cbook.get_sample_data("grace_hopper.jpg", asfileobj=False)))
 
 
 def keep_apart(points: Array) -> Array:
@@ -84,7 +83,7 @@ def _taper(length: int) -> Array:
     return (ramp**2 * (3 - 2 * ramp)).astype(np.float32)
 
 
-def warp_portrait(portrait: NDArray[np.uint8], points: Array) -> NDArray[np.uint8]:
+def warp_portrait(portrait: NDArray, points: Array) -> NDArray:
     """The portrait, grey or RGB, with its 18 points moved to `points` (18, 2)."""
     moved = points - POINTS
     parting = moved[_BOTTOM, 1] - moved[_TOP, 1]

@@ -1,0 +1,108 @@
+"""The model file: a NumPy `.npz` archive of arrays and a JSON header, under any name."""
+
+import json
+import os
+import zipfile
+import zlib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from torchtrack.errors import InputError
+from torchtrack.io.atomic import atomic_path
+from torchtrack.svm.evaluator import Svm
+
+VERSION = 1
+_HEADER = "torchtrack-model"
+_DAMAGE = (
+    ValueError,
+    KeyError,
+    TypeError,
+    IndexError,
+    EOFError,
+    RuntimeError,
+    OSError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class ModelFile:
+    """What a model file holds.
+
+    Attributes:
+        kind: What the model is for, such as `emotion` or `parts`.
+        svms: SVMs by name.
+        arrays: Other numbers by name.
+        metadata: Anything that JSON can hold.
+    """
+
+    kind: str
+    svms: dict[str, Svm]
+    arrays: dict[str, NDArray] = field(default_factory=dict)
+    metadata: dict[str, Any] = field(default_factory=dict)
+
+
+def check_replaceable(path: str | os.PathLike[str]) -> None:
+    """Refuse a path that holds anything but a torchtrack model or an empty file."""
+    path = Path(path)
+    if not path.exists() or (path.is_file() and not path.stat().st_size):
+        return
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            if f"{_HEADER}.npy" in archive.namelist():
+                return
+    raise InputError(f"{path}: exists and is not a torchtrack model; choose another name")
+
+
+def save_model(path: str | os.PathLike[str], model: ModelFile) -> None:
+    """Write the file whole or not at all. Only another model is ever replaced."""
+    check_replaceable(path)
+    header = {
+        "version": VERSION,
+        "kind": model.kind,
+        "svms": {name: list(svm.tensors()) for name, svm in model.svms.items()},
+        "arrays": list(model.arrays),
+        "metadata": model.metadata,
+    }
+    entries: dict[str, Any] = {_HEADER: np.array(json.dumps(header))}
+    entries |= {f"arrays/{name}": values for name, values in model.arrays.items()}
+    for name, svm in model.svms.items():
+        entries |= {f"svms/{name}/{key}": value.cpu() for key, value in svm.tensors().items()}
+    with atomic_path(path) as partial, partial.open("wb") as file:
+        np.savez_compressed(file, **entries)
+
+
+def load_model(path: str | os.PathLike[str], *, kind: str) -> ModelFile:
+    """Read a model of that kind, onto the CPU."""
+    if not Path(path).is_file():
+        raise InputError(f"{path}: no such model file")
+    try:
+        with Path(path).open("rb") as file, np.load(file, allow_pickle=False) as archive:
+            header = json.loads(archive[_HEADER].item())
+            if header["version"] > VERSION:
+                raise InputError(
+                    f"{path}: model format {header['version']} is newer than this torchtrack "
+                    f"reads ({VERSION}); upgrade torchtrack"
+                )
+            if header["kind"] != kind:
+                raise InputError(
+                    f"{path}: expected a model for {kind}; got one for {header['kind']}"
+                )
+            svms = {
+                name: Svm(**{key: torch.from_numpy(archive[f"svms/{name}/{key}"]) for key in keys})
+                for name, keys in dict(header["svms"]).items()
+            }
+            arrays = {name: archive[f"arrays/{name}"] for name in header["arrays"]}
+            return ModelFile(kind, svms, arrays, dict(header["metadata"]))
+    except InputError:
+        raise
+    except PermissionError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except _DAMAGE as error:
+        raise InputError(f"{path}: damaged, or not a torchtrack model") from error
