@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from torchtrack.errors import InputError
 from torchtrack.io.listing import is_image, list_frames
-from torchtrack.io.reader import Frame, check_size
+from torchtrack.io.reader import Frame, check_size, on_host
 from torchtrack.io.reader import Reader as Reader
 
 
@@ -93,5 +93,4 @@ class ArrayReader(Reader):
         return frames, np.arange(len(frames)) / self.fps
 
     def pick(self, times: Sequence[float]) -> list[Frame]:
-        frames = [self._frames[round(time * self.fps)] for time in times]
-        return [each if isinstance(each, np.ndarray) else each.cpu().numpy() for each in frames]
+        return [on_host(self._frames[round(time * self.fps)]) for time in times]

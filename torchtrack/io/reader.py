@@ -1,7 +1,8 @@
 """What every source of frames offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
 from typing import Any, Self
 
 import numpy as np
@@ -25,6 +26,11 @@ def check_size(height: int, width: int, name: object) -> None:
         )
 
 
+def on_host(frame: Any) -> Frame:
+    """An array's or a tensor's pixels as an array."""
+    return frame if isinstance(frame, np.ndarray) else frame.cpu().numpy()
+
+
 class Reader(ABC):
     """One clip's upright frames, in order.
 
@@ -33,6 +39,7 @@ class Reader(ABC):
         size: (height, width) of every frame.
         length: Roughly how many frames there are, if the source says.
         fps: The usual number of frames a second.
+        pixel_aspect: The pixels' width over their height, if the file states it.
         damage: Why the frames end early or have gaps. Final once the clip is read to its end.
     """
 
@@ -40,6 +47,7 @@ class Reader(ABC):
     size: tuple[int, int]
     length: int | None = None
     fps: float = DEFAULT_FPS
+    pixel_aspect: Fraction | None = None
     damage: str | None = None
 
     @abstractmethod
@@ -53,6 +61,11 @@ class Reader(ABC):
     @abstractmethod
     def pick(self, times: Sequence[float]) -> list[Frame]:
         """The frames at `times`, as `read` gave them. Call it once, on a new reader."""
+
+    def __iter__(self) -> Iterator[Frame]:
+        """The remaining frames one by one, in host memory."""
+        while len(frames := self.read(1)[0]):
+            yield from map(on_host, frames)
 
     def close(self) -> None:  # noqa: B027
         """Release the file."""

@@ -24,11 +24,7 @@ _END_SLACK = 2.5
 
 
 class VideoReader(Reader):
-    """The main video stream of a local file.
-
-    Attributes:
-        pixel_aspect: The upright pixels' width over their height, if the file states it.
-    """
+    """The main video stream of a local file."""
 
     def __init__(self, path: Path, *, colour: bool) -> None:
         self._path = path

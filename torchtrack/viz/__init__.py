@@ -1,0 +1,1 @@
+"""Pictures of results: overlay videos, stills, timelines and the report page."""
