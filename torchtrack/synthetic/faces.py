@@ -65,12 +65,17 @@ def draw_expressions(
     count: int,
     *,
     strengths: tuple[float, float] = (0.35, 1.1),
+    shapes: dict[int, Array] | None = None,
 ) -> Array:
-    """Offsets (count, 18, 3): each action unit by its chance, at a random share of its strength."""
+    """Offsets (count, 18, 3): each action unit by its chance, at a random share of its strength.
+
+    `shapes` gives the action units' offsets, in place of the face model's.
+    """
+    shapes = shapes or face_model().actions
     chance, strength = np.array(list(actions.values())).T
     shape = (count, len(actions))
     weights = (rng.random(shape) < chance) * strength * rng.uniform(*strengths, shape)
-    return np.tensordot(weights, np.stack([face_model().actions[unit] for unit in actions]), 1)
+    return np.tensordot(weights, np.stack([shapes[unit] for unit in actions]), 1)
 
 
 def rotate(points: Array, angles: Array) -> Array:

@@ -1,0 +1,1 @@
+"""Benchmarks, Hydra experiments, and the scripts that fit the models that ship."""
