@@ -9,8 +9,9 @@ import av
 import cv2
 import numpy as np
 
+from torchtrack.config import DEFAULT_FPS
 from torchtrack.io.atomic import atomic_path
-from torchtrack.io.reader import DEFAULT_FPS, Frame
+from torchtrack.io.reader import Frame
 
 _TICKS = 90_000
 

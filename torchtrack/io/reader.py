@@ -8,10 +8,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from torchtrack.config import MAX_FRAME_SIDE
+from torchtrack.config import DEFAULT_FPS, MAX_FRAME_SIDE
 from torchtrack.errors import InputError
 
-DEFAULT_FPS = 30.0
 MIN_FRAME_SIDE = 8
 
 Frame = NDArray[np.uint8]

@@ -12,8 +12,9 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
+from torchtrack.config import DEFAULT_FPS
 from torchtrack.errors import InputError
-from torchtrack.io.reader import DEFAULT_FPS, Frame, Reader, check_size
+from torchtrack.io.reader import Frame, Reader, check_size
 
 # Below this many pixels, decoding several clips at once uses the cores better than threads do.
 _THREADED_PIXELS = 1280 * 720

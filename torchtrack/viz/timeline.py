@@ -11,7 +11,7 @@ import numpy as np
 from torchtrack.viz.colours import CONFIDENCE, class_colours
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+    from matplotlib.figure import Figure, SubFigure
 
     from torchtrack.tracks import PartTracks, Tracks
 
@@ -89,7 +89,7 @@ class Timeline:
             f"{''.join(parts)}</svg>"
         )
 
-    def plot(self, figure: "Figure") -> None:
+    def plot(self, figure: "Figure | SubFigure") -> None:
         """Draw on an empty matplotlib figure."""
         upper, lower = figure.subplots(2, sharex=True, height_ratios=[3.5, 1])
         colours = class_colours(self.curves)

@@ -1,0 +1,130 @@
+import cv2
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+from torchtrack.errors import InputError
+from torchtrack.io.frames import check_frame, open_clip
+
+
+@pytest.fixture
+def grey(numbered):
+    return numbered()[..., 0]
+
+
+def save(folder, frames, pattern="{}.png"):
+    for index, frame in enumerate(frames):
+        Image.fromarray(frame).save(folder / pattern.format(index))
+
+
+def read_all(source):
+    with open_clip(source) as reader:
+        return np.stack(reader.read(99)[0])
+
+
+@pytest.mark.parametrize("pattern", ["{}.png", "Frame {}.PNG", "é顔_{}_left.TIF", "s01-{:03}.bmp"])
+def test_numbers_sort_as_numbers(tmp_path, grey, pattern):
+    save(tmp_path, grey, pattern)
+    np.testing.assert_array_equal(read_all(tmp_path), grey)
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda frame: np.dstack([frame] * 3),
+        lambda frame: np.dstack([frame] * 3 + [np.full_like(frame, 255)]),
+        lambda frame: np.dstack([frame, np.full_like(frame, 255)]),
+        lambda frame: frame.astype(np.uint16) * 257,
+        lambda frame: frame.astype(np.uint16) * 16,
+    ],
+    ids=["rgb", "rgba", "grey and alpha", "16 bits", "12 bits in 16"],
+)
+def test_every_kind_of_pixel_gives_the_same_frames(tmp_path, grey, convert):
+    save(tmp_path, map(convert, grey))
+    np.testing.assert_array_equal(read_all(tmp_path), grey)
+
+
+def test_colour_is_rgb(tmp_path):
+    save(tmp_path, [np.zeros((9, 9, 3), np.uint8) + np.array([200, 60, 30], np.uint8)])
+    assert open_clip(tmp_path / "0.png", colour=True).read(1)[0][0][0, 0].tolist() == [200, 60, 30]
+
+
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.tif"])
+def test_exif_rotation(tmp_path, grey, name):
+    exif = Image.Exif()
+    exif[0x0112] = 6  # turn clockwise to view
+    Image.fromarray(np.rot90(grey[0])).save(tmp_path / name, exif=exif, quality=100)
+    np.testing.assert_allclose(read_all(tmp_path / name)[0], grey[0], atol=2)
+
+
+def test_stray_files_are_not_frames(tmp_path, grey):
+    save(tmp_path, grey, "f{}.png")
+    for name in (".DS_Store", "._f1.png", "Thumbs.db", "notes.txt"):
+        (tmp_path / name).write_bytes(b"junk")
+    for name in ("Folder.jpg", "f3 copy.png"):
+        Image.fromarray(grey[0, :20]).save(tmp_path / name)
+    np.testing.assert_array_equal(read_all(tmp_path), grey)
+
+
+def test_two_sequences_in_one_folder_are_refused(tmp_path, grey):
+    save(tmp_path, grey, "left{}.png")
+    save(tmp_path, grey, "right{}.png")
+    with pytest.raises(InputError, match=r"left0\.png and right0\.png have the same frame number"):
+        open_clip(tmp_path)
+
+
+def test_a_damaged_image_leaves_a_gap(tmp_path, grey):
+    save(tmp_path, grey)
+    (tmp_path / "1.png").write_bytes(b"junk")
+    reader = open_clip(tmp_path)
+    frames, times = reader.read(2)
+    np.testing.assert_array_equal(frames, grey[[0, 2]])
+    assert times.tolist() == [0, 2 / 30]
+    assert "1.png" in reader.damage
+
+
+def test_frames_of_two_sizes_are_refused(tmp_path, grey):
+    save(tmp_path, [grey[0], grey[1, :20]])
+    with pytest.raises(InputError, match=r"is 64x20 but 0\.png is 64x48"):
+        read_all(tmp_path)
+
+
+def test_a_stack_of_pages_is_not_taken_for_its_first(tmp_path, grey):
+    cv2.imwritemulti(str(tmp_path / "a.tif"), list(grey))
+    with pytest.raises(InputError, match="several images"):
+        open_clip(tmp_path / "a.tif")
+
+
+@pytest.mark.parametrize("wrap", [lambda frames: frames[::2, ::-1], torch.from_numpy])
+def test_arrays_come_back_uncopied(numbered, wrap):
+    frames = wrap(numbered())
+    reader = open_clip(frames)
+    assert reader.size == (48, 64)
+    assert reader.read(1)[0] is frames
+    assert len(reader.read(1)[0]) == 0
+
+
+@pytest.mark.parametrize(
+    ("frames", "cause"),
+    [
+        (np.zeros((4, 48, 64), np.float32), "uint8.*float32"),
+        (torch.zeros(4, 48, 64), "uint8.*float32"),
+        (np.zeros((4, 3, 48, 64), np.uint8), "channels first"),
+        (np.zeros((3, 20, 48, 64), np.uint8), "must have shape"),
+        (np.zeros((48, 64, 3), np.uint8), r"got \(48, 64, 3\)"),
+        (np.zeros((4, 48, 64, 4), np.uint8), "must have shape"),
+        (np.zeros((0, 48, 64), np.uint8), "at least one frame"),
+        ([np.zeros((48, 64), np.uint8)], "got list"),
+    ],
+)
+def test_wrong_arrays_are_refused_by_name(frames, cause):
+    with pytest.raises(InputError, match=cause):
+        open_clip(frames)
+
+
+def test_one_frame_is_checked_alike(numbered):
+    frame = numbered()[0]
+    assert check_frame(frame) is frame
+    with pytest.raises(InputError, match="channels first"):
+        check_frame(frame.transpose(2, 0, 1))

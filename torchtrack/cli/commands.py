@@ -1,0 +1,100 @@
+"""Each command: call the API, print, and return the exit code."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from torchtrack.analysis.job import Job
+from torchtrack.analysis.methods import PartMethod, PointMethod, Source
+from torchtrack.cli.progress import ProgressBar
+from torchtrack.cli.table import print_outcomes
+from torchtrack.cli.text import complain, printable
+from torchtrack.config import PointConfig
+from torchtrack.io.inputs import find_clips
+from torchtrack.io.pointfiles import assign_points
+
+
+def run(
+    *,
+    inputs: list[str],
+    output: str,
+    points: str | None = None,
+    overlay: bool = False,
+    workers: int | None = None,
+    **settings: Any,
+) -> int:
+    clips = find_clips(inputs)
+    if points is not None:
+        clips = assign_points(clips, points)
+    method = PointMethod(**settings)
+    if note := method.prepare(list(map(Source.of, clips))):
+        complain(note)
+    return _finish(Job(clips, method, output, overlay=overlay, workers=workers))
+
+
+def parts(
+    *,
+    inputs: list[str],
+    output: str,
+    overlay: bool = False,
+    workers: int | None = None,
+    **settings: Any,
+) -> int:
+    clips = [replace(clip, points=None, baseline=None) for clip in find_clips(inputs)]
+    return _finish(Job(clips, PartMethod(**settings), output, overlay=overlay, workers=workers))
+
+
+def demo(*, output: str) -> int:
+    from torchtrack.analysis.demo import run_demo
+
+    print("The demo's clip is synthetic: a public-domain portrait, animated to smile.")
+    return print_outcomes(run_demo(output), Path(output))
+
+
+def train(**options: Any) -> int:
+    from torchtrack import training
+
+    return _fit(training.train, **options)
+
+
+def evaluate(**options: Any) -> int:
+    from torchtrack import training
+
+    return _fit(training.evaluate, **options)
+
+
+def train_parts(*, folder: str, output: str) -> int:
+    from torchtrack.parts import train_parts
+
+    return _tell(train_parts(folder, output))
+
+
+def _finish(job: Job) -> int:
+    with ProgressBar([clip.path for clip in job.clips]) as progress:
+        outcomes = job.run(progress)
+    return print_outcomes(outcomes, job.folder.root, reused=job.reused)
+
+
+def _fit(
+    fit: Any,
+    *,
+    dataset: str,
+    output: str,
+    recipe: str,
+    classes: list[str] | None = None,
+    **settings: Any,
+) -> int:
+    if classes is not None:
+        classes = [name for each in classes for name in each.split(",") if name.strip()]
+    tracker = PointConfig(**settings)
+    with ProgressBar([]) as progress:
+        result = fit(
+            dataset, output, recipe=recipe, classes=classes, tracker=tracker, progress=progress
+        )
+    return _tell(result)
+
+
+def _tell(result: Any) -> int:
+    for line in result.summary():
+        print(printable(line))
+    return 0
