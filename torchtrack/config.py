@@ -1,12 +1,13 @@
 """The trackers' settings, with their defaults and limits. Importing this does not import torch."""
 
 from collections.abc import Collection
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeVar
 
 from torchtrack.errors import InputError
 
+DEFAULT_FPS = 30.0
 MAX_PARTICLES = 100_000
 MAX_FRAME_SIDE = 16_384
 
@@ -122,3 +123,14 @@ class PartConfig(TrackerConfig):
         check_choice("mode", self.mode, MODES)
         check_choice("detector", self.detector, DETECTORS)
         check_choice("scoring", self.scoring, ("mean", "product"))
+
+
+C = TypeVar("C", bound=TrackerConfig)
+
+
+def make_config(kind: type[C], settings: dict[str, Any]) -> C:
+    """A config from keywords, refusing an unknown one by name."""
+    known = [field.name for field in fields(kind)]
+    for name in settings:
+        check_choice("an option", name, known)
+    return kind(**settings)

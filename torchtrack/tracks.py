@@ -7,10 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from torchtrack.config import DEFAULT_FPS
 from torchtrack.errors import InputError
 from torchtrack.landmarks import NUM_POINTS
 
-DEFAULT_FPS = 30.0
+
 PART_NAMES = (
     "upper_left",
     "upper_right",
@@ -36,10 +37,13 @@ class ClipInfo:
     damage: str | None = None
 
 
+_NUMPY_TYPES = {torch.float32: np.float32, torch.float64: np.float64, torch.bool: np.bool_}
+
+
 def _tensor(values: Any, dtype: torch.dtype) -> Tensor:
     if isinstance(values, Tensor):
         return values.detach().to("cpu", dtype)
-    return torch.from_numpy(np.array(values)).to(dtype)
+    return torch.from_numpy(np.array(values, _NUMPY_TYPES[dtype]))
 
 
 class Tracks:

@@ -1,0 +1,67 @@
+"""Cutting an upright, low-pass filtered grey square out of a frame in host memory."""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from torchtrack.ops.poses import MAX_STRIDE
+
+Image = NDArray[np.uint8]
+
+
+def cut(frame: Image, pose: NDArray[np.floating], size: int, out: Image | None = None) -> Image:
+    """The (size, size) crop of a grey or RGB frame. Outside the frame, its edge continues.
+
+    `pose` (2, 3) maps the crop's pixels to the frame's. The frame is halved, by averaging, until
+    the crop's pixels lie less than `MAX_STRIDE` of its pixels apart.
+    """
+    (a, b, x), (c, d, y) = pose.tolist()
+    height, width = frame.shape[:2]
+    stride, block = math.hypot(a, c), 1
+    while stride >= MAX_STRIDE * block and 2 * block <= min(height, width):
+        block *= 2
+    if block > 1 or frame.ndim == 3 or frame.strides[1] != 1:
+        left, right = _span(x, a * size, b * size, block, width)
+        top, bottom = _span(y, c * size, d * size, block, height)
+        frame = frame[top:bottom, left:right]
+        if frame.ndim == 3:
+            frame = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)  # type: ignore[assignment]
+        for _ in range(block.bit_length() - 1):
+            frame = cv2.resize(frame, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)  # type: ignore[assignment]
+        centre = (block - 1) / 2
+        pose = np.array([[a, b, x - left - centre], [c, d, y - top - centre]]) / block
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(frame, pose, (size, size), out, flags, cv2.BORDER_REPLICATE)  # type: ignore[return-value]
+
+
+def _span(origin: float, across: float, down: float, block: int, limit: int) -> tuple[int, int]:
+    """The whole blocks, one at least, that a crop's edges cover along one axis of the frame."""
+    blocks = limit // block
+    first = int((origin + min(across, 0) + min(down, 0)) // block) - 1
+    last = int((origin + max(across, 0) + max(down, 0)) // block) + 2
+    first = min(max(first, 0), blocks - 1)
+    return first * block, min(max(last, first + 1), blocks) * block
+
+
+class Region(NamedTuple):
+    """A turned square in a frame. Points are complex: x + iy. `axis` is its top edge."""
+
+    centre: complex
+    axis: complex
+
+    def pose(self, size: int) -> NDArray[np.float64]:
+        """The matrix (2, 3) from the pixels of a `size` crop of this region to the frame's."""
+        step = self.axis / size
+        origin = self.centre - step * (1 + 1j) * (size - 1) / 2
+        return np.array([[step.real, -step.imag, origin.real], [step.imag, step.real, origin.imag]])
+
+    def cut(self, frame: Image, size: int) -> Image:
+        """This region of the frame as a (size, size) image."""
+        return cut(frame, self.pose(size), size)
+
+    def overlaps(self, other: "Region") -> bool:
+        """Whether two face regions are near enough to be the same face."""
+        return abs(self.centre - other.centre) < 0.3 * max(abs(self.axis), abs(other.axis))

@@ -1,0 +1,72 @@
+"""Noise that depends only on the seed and on a clip's own frame number."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from torchtrack.config import TrackerConfig
+from torchtrack.ops.resampling import PICKS
+
+_TABLE_PARTICLES = 1 << 17
+# Fractional parts of multiples of these spread evenly: the golden ratio, then square roots.
+_LATTICE_STEPS = (0.6180339887, 0.4142135624, 0.7320508076, 0.6457513111, 0.3166247904)
+_LATTICE_STEPS += (0.6055512755, 0.1231056256)
+
+
+class Draws(NamedTuple):
+    """One frame's noise for F filters: `uniform` (B, F, D, N) proposes, `picks` (B, F, N) resample."""
+
+    uniform: Tensor
+    picks: Tensor
+
+    def filters(self, start: int, stop: int) -> "Draws":
+        """The noise of some of the filters."""
+        return Draws(self.uniform[:, start:stop], self.picks[:, start:stop])
+
+
+class Noise:
+    """A seeded table of noise, from which each frame number selects a run of rows.
+
+    Looking noise up costs less than generating it, and needs no generator state in a CUDA graph.
+
+    Args:
+        config: Gives the seed, the particle count and the resampling scheme.
+        filters: How many independent filters draw in a frame.
+        dimensions: How many values a particle has, 8 at most.
+        stratified: Spread a filter's draws evenly, as a shuffled and randomly shifted lattice.
+    """
+
+    def __init__(
+        self,
+        config: TrackerConfig,
+        device: torch.device,
+        *,
+        filters: int,
+        dimensions: int,
+        stratified: bool = False,
+    ) -> None:
+        generator = torch.Generator().manual_seed(config.seed)
+        count = config.num_particles
+        self._starts = min(max(_TABLE_PARTICLES // count, 16), 1024)
+        rows = self._starts + filters
+        uniform = torch.rand(rows, dimensions, count, generator=generator)
+        if stratified:
+            steps = torch.tensor([1 / count, *_LATTICE_STEPS][:dimensions], dtype=torch.float64)
+            order = uniform[:, :1].argsort(-1)
+            shift = torch.rand(rows, dimensions, 1, generator=generator)
+            uniform = (order * steps[:, None] + shift).frac().float().clamp_(max=1 - 2**-24)
+        picks = PICKS[config.resampling](torch.rand(rows, count, generator=generator))
+        self._uniform, self._picks = uniform.to(device), picks.to(device)
+        # The rows that each frame number uses; the sequence repeats after a prime number of frames.
+        starts = torch.randint(self._starts, (4093, 1), generator=generator)
+        self._rows = (starts + torch.arange(filters)).to(device)
+
+    def draw(self, frame: Tensor) -> Draws:
+        """The noise for frame numbers (B,)."""
+        rows = self._rows.index_select(0, frame % len(self._rows))
+        uniform, picks = (
+            table.index_select(0, rows.view(-1)).view(*rows.shape, *table.shape[1:])
+            for table in (self._uniform, self._picks)
+        )
+        return Draws(uniform, picks)

@@ -1,0 +1,1 @@
+"""Pure tensor functions, batched over their leading dimensions, for CPU and CUDA alike."""

@@ -1,0 +1,47 @@
+"""Poses: similarity transforms, as matrices (B, 2, 3), from a face crop to its frame."""
+
+import torch
+from torch import Tensor
+
+from torchtrack.landmarks import INDEX
+
+# How far apart the outer eye corners are in every face crop, in pixels.
+EYE_DISTANCE = 64
+# The furthest apart that a crop may sample a frame, in pixels, before the frame is halved.
+MAX_STRIDE = 1.8
+
+
+def transform(pose: Tensor, points: Tensor) -> Tensor:
+    """Points (B, P, 2) mapped by each clip's pose."""
+    return (pose[:, None, :, :2] * points[:, :, None]).sum(-1).add_(pose[:, None, :, 2])
+
+
+def invert(pose: Tensor) -> Tensor:
+    """The inverse of each pose."""
+    linear = pose[:, :, :2].transpose(1, 2) / pose[:, :, :1].square().sum(1, keepdim=True)
+    return torch.cat([linear, -(linear * pose[:, None, :, 2]).sum(-1, keepdim=True)], 2)
+
+
+def level_pose(points: Tensor, size: int, eye_row: float) -> Tensor:
+    """The pose of a crop in which the outer eye corners of points (B, 18, 2) are level and centred."""
+    left, right = points[:, INDEX["eye_outer_left"]], points[:, INDEX["eye_outer_right"]]
+    across = (right - left) / EYE_DISTANCE
+    down = torch.stack([-across[:, 1], across[:, 0]], 1)
+    origin = (left + right) / 2 - across * ((size - 1) / 2) - down * eye_row
+    return torch.stack([across, down, origin], 2)
+
+
+def similarity_fitter(shape: Tensor, trust: Tensor) -> Tensor:
+    """Matrices (B, 6, 2P) that give, from flattened points, the pose that best maps `shape` to them.
+
+    The fit is by least squares with the weights `trust` (P,), and linear in the points.
+    """
+    trust = (trust / trust.sum())[:, None]
+    centre = (shape * trust).sum(1, keepdim=True)
+    centred = shape - centre
+    cosine = centred * trust / (centred.square() * trust).sum((1, 2), keepdim=True)
+    sine = torch.stack([-cosine[..., 1], cosine[..., 0]], -1)
+    along_x, along_y = (trust * axis for axis in torch.eye(2, device=shape.device))
+    x = along_x - cosine * centre[..., :1] + sine * centre[..., 1:]
+    y = along_y - sine * centre[..., :1] - cosine * centre[..., 1:]
+    return torch.stack([cosine, -sine, x, sine, cosine, y], 1).flatten(2)

@@ -1,0 +1,103 @@
+"""One clip on its way through a batch: its frames coming in, and its reports going out."""
+
+import threading
+from concurrent.futures import Executor, Future
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from torchtrack.io.frames import Reader
+from torchtrack.streaming.batch import Subject
+from torchtrack.streaming.croppers import upload
+from torchtrack.tracks import ClipInfo
+
+_HOST_BLOCK = 4
+_UPLOAD_BLOCK_PIXELS = 8_000_000
+# About how many frames a video decoder keeps for itself.
+_DECODER_FRAMES = 12
+_threads = threading.local()
+
+
+class Tracked(NamedTuple):
+    """A finished clip: its reports (T, W) and times. Reports are None if no batch had a face."""
+
+    reports: NDArray[np.float32] | None
+    timestamps: NDArray[np.float64]
+    info: ClipInfo
+
+
+class Feed:
+    """Reads a clip a block ahead of its tracking, and uploads the block if `device` is given."""
+
+    def __init__(
+        self, index: int, reader: Reader, subject: Subject, pool: Executor, device: torch.device | None
+    ) -> None:
+        self.index, self.subject = index, subject
+        self._reader, self._pool, self._device = reader, pool, device
+        self._times: list[NDArray[np.float64]] = []
+        self._reports: list[tuple[int, NDArray[np.float32]]] = []
+        self._array: Any = None
+        self._ahead: Future[Any] | None = None
+        pixels = reader.size[0] * reader.size[1]
+        self._block = _HOST_BLOCK if device is None else min(-(-_UPLOAD_BLOCK_PIXELS // pixels), 32)
+        # The bytes of host memory that this clip takes up while it is tracked.
+        self.load = 0
+        if reader.in_memory:
+            self._array, times = reader.read(0)
+            self._times.append(times)
+            if device is None or getattr(self._array, "is_cuda", False):
+                return
+            self.load = self._block * pixels
+        else:
+            self.load = pixels * (2 * self._block + _DECODER_FRAMES) * 3 // 2
+        self._ahead = pool.submit(self._fetch)
+
+    def _fetch(self) -> Any:
+        if self._reader.in_memory:
+            frames, self._array = self._array[: self._block], self._array[self._block :]
+        else:
+            frames, times = self._reader.read(self._block)
+            self._times.append(times)
+        if self._device is None or not len(frames):
+            return frames
+        if not hasattr(_threads, "stream"):
+            _threads.stream = torch.cuda.Stream(self._device)
+        with torch.cuda.stream(_threads.stream):
+            frames = upload(frames, self._device)
+        _threads.stream.synchronize()
+        return frames
+
+    def next_block(self) -> Any:
+        """The next frames; none at the end. Raises what the reader raises."""
+        if self._ahead is None:
+            frames, self._array = self._array, ()
+            return frames
+        frames = self._ahead.result()
+        if len(frames):
+            self._ahead = self._pool.submit(self._fetch)
+            if self._device is not None:
+                frames.record_stream(torch.cuda.current_stream())
+        return frames
+
+    def keep(self, first: int, reports: NDArray[np.float32]) -> None:
+        """Store the reports of the frames from number `first` on."""
+        self._reports.append((first, reports))
+
+    def finish(self) -> Tracked:
+        """Everything that is known of the clip."""
+        times = np.concatenate(self._times)
+        reports = None
+        if self._reports:
+            first, head = self._reports[0]
+            before = np.zeros((first, head.shape[1]), np.float32)
+            reports = np.concatenate([before, *(piece for _, piece in self._reports)])
+        lookout = self.subject.lookout
+        return Tracked(reports, times, ClipInfo(lookout.faces if lookout else 0, self._reader.damage))
+
+    def close(self) -> None:
+        """Release the file, once no thread is reading it."""
+        if self._ahead is not None and not self._ahead.cancel():
+            self._ahead.exception()
+        self._reader.close()

@@ -1,0 +1,174 @@
+"""The interface that the point tracker and the part tracker share."""
+
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
+from os import PathLike
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from torchtrack.config import TrackerConfig
+from torchtrack.errors import InputError
+from torchtrack.face.lookout import Lookout, NetworkLookout
+from torchtrack.face.networks import warm_up
+from torchtrack.io.frames import check_frame, open_clip
+from torchtrack.streaming.batch import Batch, Subject
+from torchtrack.streaming.checks import check_points, choose_device
+from torchtrack.streaming.croppers import crops_on_device
+from torchtrack.streaming.feed import Feed, Tracked
+from torchtrack.streaming.model import Model
+from torchtrack.streaming.scheduler import Scheduler
+from torchtrack.streaming.stepper import Stepper, make_stepper
+
+R = TypeVar("R")
+
+# The most clips in a batch, and the most particles a point or part has over them all.
+_BATCH_LIMITS = {"cpu": (64, 64 * 96), "cuda": (4096, 4096 * 96)}
+
+
+class Tracker(ABC, Generic[R]):
+    """Tracks clips in batches, or one live stream, with the same code."""
+
+    def __init__(self, config: TrackerConfig) -> None:
+        self.device = choose_device(config.device)
+        self._config = config
+        self._model = self._make_model()
+        self._on_device = crops_on_device(self.device)
+        self._idle_steppers: list[Stepper] = []
+        self._live: Batch | None = None
+        clips, particles = _BATCH_LIMITS[self.device.type]
+        self._limit = config.batch_size or min(clips, max(particles // config.num_particles, 1))
+        # Freeing one large block makes glibc keep, rather than unmap, the step's temporaries.
+        torch.empty(30 << 20, dtype=torch.uint8)
+
+    @abstractmethod
+    def _make_model(self) -> Model:
+        """The method, on `self.device`."""
+
+    @abstractmethod
+    def _result(self, tracked: Tracked) -> R:
+        """A clip's result from its reports."""
+
+    def _make_lookout(self) -> Lookout:
+        return NetworkLookout(self._config.face)
+
+    def track(self, clips: Sequence[Any], points: Sequence[Any] | None = None) -> list[R]:
+        """The result of each clip. Raises `InputError` if one cannot be read.
+
+        Args:
+            clips: Paths of videos or frame folders, or uint8 arrays or tensors (T, H, W) or RGB
+                (T, H, W, 3), of any lengths and sizes.
+            points: For each clip its first frame's points (18, 2), or None to find the face.
+        """
+        results = {}
+        for index, result in self.stream(clips, points):
+            if isinstance(result, InputError):
+                raise result
+            results[index] = result
+        return [results[index] for index in range(len(results))]
+
+    def stream(
+        self,
+        clips: Sequence[Any],
+        points: Sequence[Any] | None = None,
+        *,
+        progress: Callable[[int], object] | None = None,
+    ) -> Iterator[tuple[int, R | InputError]]:
+        """Like `track`, but yields (index, result or error) as each clip finishes.
+
+        `progress` is called with the number of frames just tracked.
+        """
+        if isinstance(clips, str | PathLike) or getattr(clips, "ndim", 4) < 4:
+            raise InputError("clips must be a list of clips; for one clip, pass [clip]")
+        if getattr(clips, "ndim", 0) == 4 and clips.shape[-1] == 3:  # type: ignore[attr-defined]
+            raise InputError("clips must be a list of clips; for one RGB clip, pass [clip]")
+        if not isinstance(clips, np.ndarray | Tensor):
+            clips = list(clips)
+        if points is not None and len(points) != len(clips):
+            raise InputError(
+                f"points must hold one (18, 2) for each of the {len(clips)} clips; "
+                f"got {len(points)} items"
+            )
+        if isinstance(points, Tensor):
+            points = list(points.detach().cpu().numpy())
+
+        def open_feed(index: int, pool: Executor) -> Feed:
+            reader = open_clip(clips[index])
+            try:
+                subject = self._subject(None if points is None else points[index], reader.size)
+            except InputError:
+                reader.close()
+                raise
+            return Feed(index, reader, subject, pool, self.device if self._on_device else None)
+
+        unfinished = dict.fromkeys(range(len(clips)))
+        while unfinished:
+            limit = min(self._limit, len(unfinished))
+            try:
+                for index, outcome in self._run(deque(unfinished), open_feed, limit, progress):
+                    del unfinished[index]
+                    is_error = isinstance(outcome, InputError)
+                    yield index, outcome if is_error else self._result(outcome)  # type: ignore[arg-type,misc]
+            except torch.OutOfMemoryError:
+                if limit == 1:
+                    raise
+                self._limit = limit // 2
+
+    def _run(
+        self,
+        queue: deque[int],
+        open_feed: Callable[[int, Executor], Feed],
+        limit: int,
+        progress: Callable[[int], object] | None,
+    ) -> Iterator[tuple[int, Tracked | InputError]]:
+        # A stepper is used again, for the sake of its CUDA graphs.
+        stepper = self._idle_steppers.pop() if self._idle_steppers else self._make_stepper()
+        batch = Batch(self._model, stepper, reanchor=self._config.reanchor)
+        with ThreadPoolExecutor(min(torch.get_num_threads(), 16)) as pool, self._selected():
+            yield from Scheduler(batch, queue, open_feed, pool, limit).run(progress)
+        self._idle_steppers.append(stepper)
+
+    def _make_stepper(self) -> Stepper:
+        compile = self._config.compile
+        return make_stepper(self._model, self.device, on_device=self._on_device, compile=compile)
+
+    def _selected(self) -> AbstractContextManager[Any]:
+        """Makes the tracker's GPU the current one, where graphs and Triton kernels run."""
+        return torch.cuda.device(self.device) if self.device.type == "cuda" else nullcontext()
+
+    def _subject(self, points: Any, size: tuple[int, int]) -> Subject:
+        given = None if points is None else check_points(points, size)
+        is_watched = given is None or self._config.reanchor
+        return Subject(given, self._make_lookout() if is_watched else None)
+
+    def _start(self, frame: Any, points: Any) -> Tensor | None:
+        """Begin a live stream. Returns the frame's report (W,), or None before any face."""
+        subject = self._subject(points, check_frame(frame).shape[:2])
+        if self._model.is_supervised and self._config.reanchor:
+            warm_up(self.device)
+        if self._live is None:
+            self._live = Batch(self._model, self._make_stepper(), reanchor=self._config.reanchor)
+            self._live.arrange([-1])
+        self._live.release(0)
+        self._live.admit(0, subject)
+        self._live_size = frame.shape[:2]
+        return self._update(frame)
+
+    @torch.inference_mode()
+    def _update(self, frame: Any) -> Tensor | None:
+        if self._live is None:
+            raise InputError("call start(frame) before update(frame)")
+        if check_frame(frame).shape[:2] != self._live_size:
+            raise InputError(
+                f"a frame must keep the first one's size {tuple(self._live_size)}; "
+                f"got {tuple(frame.shape[:2])}"
+            )
+        with self._selected():
+            self._live.cropper.load(0, frame[None], int(self._live.numbers[0]))
+            report = self._live.advance()
+        return None if report is None else report[0].cpu()
