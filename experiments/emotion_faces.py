@@ -36,6 +36,7 @@ MOVEMENTS = {
     CORNER_DRIFT: {"eye_outer_left": (0.5, 4), "eye_inner_left": (0, 3), "lid_lower_left": (0, 3)},
 }  # fmt: skip
 
+GRIMACE = "grimace"
 # Each emotion again, with its common FACS variants and the movements above.
 # fmt: off
 VARIANTS: dict[str, Actions] = {
@@ -56,6 +57,9 @@ VARIANTS: dict[str, Actions] = {
                 LIPS_TIGHTEN: (.35, .7), 18: (.1, .4), 24: (.1, .3), 43: (.4, .25), 64: (.12, .5)},
     "surprise": {1: (.96, 1.1), 2: (.96, 1.1), 5: (.85, 1.2), 26: (.96, 1), 16: (.3, .6),
                  18: (.35, .5), 22: (.2, .5), 20: (.12, .4)},
+    # No emotion, yet not neutral: pursed lips must not pass for the end of a smile.
+    GRIMACE: {18: (.7, 1.6), LIPS_TIGHTEN: (.7, 1.5), 17: (.5, 1), LIP_PUSH: (.4, 1), 15: (.35, 1),
+              26: (.25, .4), 22: (.2, .6)},
 }
 SPEECH: Actions = {26: (.6, .22), LIPS_PART: (.6, 1), 16: (.3, .4), 10: (.2, .25), 18: (.3, .5),
                    22: (.2, .4), 20: (.15, .2), 12: (.25, .15), 24: (.15, .15), 2: (.15, .4)}
@@ -111,7 +115,7 @@ def _fidgets(rng: np.random.Generator, count: int, chances: tuple[float, float, 
 def _expressions(rng: np.random.Generator, emotion: str, count: int) -> Array:
     """An emotion's offsets, lopsided, and as a tracker would report them."""
     plain, varied = (
-        draw_expressions(rng, table[emotion], count, shapes=_shapes())
+        draw_expressions(rng, table.get(emotion, VARIANTS[GRIMACE]), count, shapes=_shapes())
         for table in (ACTIONS, VARIANTS)
     )
     offsets = np.where(rng.random((count, 1, 1)) < PLAIN_SHARE, plain, varied)
@@ -144,14 +148,14 @@ def draw_pairs(
 
     Args:
         rng: The source of all chance.
-        emotion: One of the six, or `neutral`.
+        emotion: One of the six, `neutral` or `GRIMACE`.
         count: How many pairs.
         mean: (18, 2) the mean neutral face, with outer eye corners 100 apart.
         turned: The share whose head turns a long way between the two.
     """
     people = np.column_stack([mean, face_model().mean[:, 2]]) + draw_identities(rng, count)
     people += _symmetric_noise(rng, count, SCHEME)
-    before = people + _fidgets(rng, count, (0.15, 0.02, 0.1)) / 2
+    before = people + _fidgets(rng, count, (0.15, 0, 0.1)) / 2 + _fidgets(rng, count, (0, 0.07, 0))
     if emotion == "neutral":
         after = people + _fidgets(rng, count, (0.45, 0.2, 0.2))
     else:

@@ -1,8 +1,8 @@
 """Fit the pretrained emotion model on synthetic faces.
 
-    python -m experiments.fit_emotion $TORCHTRACK_DATA/london/neutral_points.csv
+    python -m experiments.fit_emotion $TORCHTRACK_DATA/london
 
-The table holds the 18 points of real neutral faces. Only their mean is used.
+Of the London set only the mean neutral face is used.
 """
 
 import argparse
@@ -10,17 +10,19 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pandas as pd
 import torch
 from sklearn.decomposition import PCA
 from sklearn.svm import SVC
 
-from experiments.emotion_faces import draw_pairs
+from experiments.emotion_faces import GRIMACE, draw_pairs
 from torchtrack.emotion import EmotionClassifier
 from torchtrack.emotion.features import Array, Faces, geometry_features, proportions
-from torchtrack.emotion.keyframes import NEUTRAL, PRETRAINED_PATH
-from torchtrack.landmarks import MIRROR, POINT_NAMES
+from torchtrack.emotion.keyframes import NEUTRAL, PRETRAINED_PATH, relaxation_features
+from torchtrack.face import find_landmarks
+from torchtrack.landmarks import MIRROR, POINT_NAMES, from_scheme
 from torchtrack.svm import Svm, save_model
 from torchtrack.svm.export import export_svc
 from torchtrack.synthetic import EMOTIONS
@@ -35,10 +37,20 @@ CAUTION = 0.6
 Samples = tuple[Array, Array]
 
 
-def mean_face(table: Path) -> Array:
-    """The mean (18, 2) of the faces, upright and symmetric, with outer eye corners 100 apart."""
-    rows = pd.read_csv(table)
-    faces = np.column_stack([rows[f"{name}_x"] + 1j * rows[f"{name}_y"] for name in POINT_NAMES])
+def mean_face(london: Path) -> Array:
+    """The mean face (18, 2), upright and symmetric, with outer eye corners 100 apart.
+
+    It lies half-way between the set's own marks and the landmark network's points.
+    """
+    marks = pd.read_csv(london / "neutral_points.csv", index_col="image")
+    images = (cv2.imread(str(london / "neutral" / name)) for name in marks.index)
+    meshes = (
+        find_landmarks(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY))
+        for image in images
+        if image is not None
+    )
+    found = from_scheme(np.array([mesh for mesh in meshes if mesh is not None]), "mesh")
+    faces = np.concatenate([marks.to_numpy().reshape(len(marks), -1, 2), found]) @ (1, 1j)
     left, right = (faces[:, POINT_NAMES.index(f"eye_outer_{side}")] for side in ("left", "right"))
     mean = (100 * (faces.T - faces.mean(1)) / (right - left)).mean(1)
     mean = (mean - mean[list(MIRROR)].conj()) / 2
@@ -58,18 +70,32 @@ def draw_changes(rng: np.random.Generator, mean: Array) -> Samples:
 
 def draw_faces(rng: np.random.Generator, mean: Array) -> Samples:
     """Proportions of single faces: class 0 shows an expression, and class 1 is neutral."""
-    pairs = [draw_pairs(rng, name, 400, mean=mean, turned=0.2) for name in EMOTIONS]
+    pairs = [draw_pairs(rng, name, 250, mean=mean, turned=0.2) for name in (*EMOTIONS, GRIMACE)]
     expressive = np.concatenate([after for _, after in pairs])
     # Among the neutral ones, some that blink, speak or look away.
     neutral = np.concatenate(
-        [before[:300] for before, _ in pairs]
-        + [draw_pairs(rng, NEUTRAL, 600, mean=mean, turned=0.5)[1]]
+        [before[:200] for before, _ in pairs]
+        + [draw_pairs(rng, NEUTRAL, 300, mean=mean, turned=0.5)[1]]
     )
     labels = np.repeat([0, 1], [len(expressive), len(neutral)])
     return proportions(np.concatenate([expressive, neutral])), labels
 
 
-def fit(draw: Callable[[], Samples], *, gamma: float, penalty: float) -> Svm:
+def draw_directions(rng: np.random.Generator, mean: Array) -> Samples:
+    """Pairs of faces: in class 0 an expression ends, and class 1 starts from a neutral face."""
+    pairs = [draw_pairs(rng, name, 700, mean=mean, turned=0.2) for name in EMOTIONS]
+    ending = [
+        relaxation_features(Faces(before[:350]), Faces(after[:350])) for before, after in pairs
+    ]
+    pairs = [(before[350:], after[350:]) for before, after in pairs]
+    pairs.append(draw_pairs(rng, NEUTRAL, 1000, mean=mean, turned=0.5))
+    pairs.append(draw_pairs(rng, GRIMACE, 700, mean=mean, turned=0.2))
+    starting = [relaxation_features(Faces(after), Faces(before)) for before, after in pairs]
+    labels = np.repeat([0, 1], [sum(map(len, ending)), sum(map(len, starting))])
+    return np.concatenate(ending + starting), labels
+
+
+def fit(draw: Callable[[], Samples], *, gamma: float, penalty: float, components: int = 24) -> Svm:
     """Fit on one draw and calibrate on another.
 
     The features' principal components are half whitened, so that the small movements of the brows
@@ -77,7 +103,7 @@ def fit(draw: Callable[[], Samples], *, gamma: float, penalty: float) -> Svm:
     """
     features, labels = draw()
     centre, spread = features.mean(0), features.std(0) + 1e-3
-    pca = PCA(24, svd_solver="full").fit((features - centre) / spread)
+    pca = PCA(components, svd_solver="full").fit((features - centre) / spread)
     projection = pca.components_.T / spread[:, None] / pca.explained_variance_**0.25
     projection /= np.sqrt(((features - centre) @ projection).var(0).sum())
     svc = SVC(C=penalty, gamma=gamma, decision_function_shape="ovo")
@@ -92,17 +118,20 @@ def fit(draw: Callable[[], Samples], *, gamma: float, penalty: float) -> Svm:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("neutral_points", type=Path)
+    parser.add_argument("london", type=Path)
     parser.add_argument("--output", type=Path, default=PRETRAINED_PATH)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    rng, mean = np.random.default_rng(options.seed), mean_face(options.neutral_points)
+    rng, mean = np.random.default_rng(options.seed), mean_face(options.london)
     emotion = fit(lambda: draw_changes(rng, mean), gamma=0.7, penalty=2)
     emotion = replace(emotion, slope=CAUTION * emotion.slope, bias=CAUTION * emotion.bias)
     model = EmotionClassifier(
         emotion, classes=CLASSES, recipe="geometry", tracker_settings={}, every_frame=True
     ).to_file()
     model.svms["expressive"] = fit(lambda: draw_faces(rng, mean), gamma=0.2, penalty=3)
+    model.svms["relaxes"] = fit(
+        lambda: draw_directions(rng, mean), gamma=0.3, penalty=3, components=40
+    )
     save_model(options.output, model)
 
 

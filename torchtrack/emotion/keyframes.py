@@ -7,16 +7,28 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from torchtrack.emotion.features import Array, Faces, deformation, geometry_features, proportions
+from torchtrack.emotion.features import (
+    NUM_DISTANCES,
+    Array,
+    Faces,
+    deformation,
+    geometry_features,
+    proportions,
+)
 from torchtrack.emotion.timeline import Timeline
 from torchtrack.svm import ModelFile, load_model
 
 PRETRAINED_PATH = Path(__file__).with_name("pretrained.npz")
 NEUTRAL = "neutral"
 
-# Log-odds that a face, seen alone, shows an expression: where the search for a better neutral frame
-# starts, how much lower that frame must score, and where a face is plainly not neutral.
-_SUSPECT, _MARGIN, _PLAIN = 0.5, 2.0, 3.0
+# Log-odds that a face, seen alone, shows an expression: from where it might, and where it does.
+_POSSIBLE, _PLAIN = -1.0, 3.5
+# Log-odds that it is the first face that shows the expression, from which that frame is dropped,
+# and how much lower the later face must score.
+_RELAXES, _MARGIN = 2.2, 0.5
+# The most frames that are tried as the neutral one, and the least share of them that must be
+# relaxed, so that a glitch or a passing grimace is not.
+_CANDIDATES, _LEAST_SHARE = 500, 0.05
 
 
 class NeutralFrame(NamedTuple):
@@ -28,43 +40,45 @@ class NeutralFrame(NamedTuple):
 
 @cache
 def pretrained_file() -> ModelFile:
-    """The models that ship: `emotion` for a change of the face, `expressive` for a face alone."""
+    """The SVMs that ship: `emotion`, and `expressive` and `relaxes` to find the neutral frame."""
     return load_model(PRETRAINED_PATH, kind="emotion")
 
 
-def expressiveness(faces: Faces) -> Array:
-    """The log-odds (...) that each face shows an expression, judged by its proportions alone."""
-    features = torch.from_numpy(proportions(faces.points)).float()
-    return pretrained_file().svms["expressive"].log_odds(features)[..., 0].numpy()
+def relaxation_features(faces: Faces, first: Faces) -> Array:
+    """The proportions of a clip's first face, and the change from it to later ones: (..., 163)."""
+    change = geometry_features(faces, first)
+    start = np.broadcast_to(proportions(first.points), (*change.shape[:-1], NUM_DISTANCES))
+    return np.concatenate([start, change], -1)
 
 
-def _reads_as_emotion(face: Faces, neutral: Faces) -> bool:
-    model = pretrained_file()
-    change = torch.from_numpy(geometry_features(face, neutral)).float()
-    probabilities = model.svms["emotion"].probabilities(change)
-    return model.metadata["classes"][int(probabilities.argmax())] != NEUTRAL
+def _log_odds(name: str, features: Array) -> Array:
+    return pretrained_file().svms[name].log_odds(torch.from_numpy(features).float())[..., 0].numpy()
 
 
 def find_neutral(timeline: Timeline) -> NeutralFrame:
     """The first frame, unless it shows an expression that later relaxes.
 
     Faces differ more from each other than mild expressions do, so one look at the first frame is
-    not enough to drop it. A later frame must look clearly more neutral, and against that frame the
-    first must read as an emotion.
+    not enough to drop it. A later frame must look more neutral, and the movement between the two
+    must be that of an expression ending rather than starting.
     """
     first = timeline.faces(0)
-    score = float(expressiveness(first))
-    if score > _SUSPECT:
-        scores = timeline.smooth(timeline.map(expressiveness))
-        calmer = np.flatnonzero(scores < score - _MARGIN)
-        if len(calmer):
+    score = float(_log_odds("expressive", proportions(first.points)))
+    if score > _POSSIBLE:
+        places = np.arange(len(timeline))[:: -1 - len(timeline) // _CANDIDATES][::-1]
+        later = timeline.faces(places)
+        shapes = proportions(later.points)
+        scores = _log_odds("expressive", shapes)
+        relaxed = (scores < score - _MARGIN) & (
+            _log_odds("relaxes", relaxation_features(later, first)) > _RELAXES
+        )
+        # A hint of a smile is neutral enough in a clip that goes on to far stronger expressions.
+        outdone = score < _PLAIN and (scores > score + _PLAIN).mean() >= _LEAST_SHARE
+        if relaxed.mean() >= _LEAST_SHARE and not outdone:
             # The most typical of the calmer half: the very lowest score is often a grimace.
-            calmest = calmer[scores[calmer] <= np.median(scores[calmer])]
-            calmest = calmest[:: len(calmest) // 1000 + 1]
-            shapes = proportions(timeline.faces(calmest).points)
-            place = int(calmest[np.abs(shapes - np.median(shapes, axis=0)).sum(1).argmin()])
-            if _reads_as_emotion(first, timeline.faces(place)):
-                return NeutralFrame(place, bool(scores[place] > _PLAIN))
+            calm = np.flatnonzero(relaxed & (scores <= np.median(scores[relaxed])))
+            best = calm[np.abs(shapes[calm] - np.median(shapes[calm], axis=0)).sum(1).argmin()]
+            return NeutralFrame(int(places[best]), bool(scores[best] > _PLAIN))
     return NeutralFrame(0, score > _PLAIN)
 
 
