@@ -26,7 +26,8 @@ def read_manifest(path: Path) -> list[Clip]:
     locate = _locator(path.parent)
     clips = []
     for line, cells in table.rows:
-        if next(iter(cells.values())).startswith("# "):
+        is_comment = next(iter(cells.values())).startswith("# ")
+        if is_comment and not (cells["path"] and os.path.lexists(locate(cells["path"]))):
             continue
         if not cells["path"]:
             raise InputError(f"{path}, line {line}: the path is empty")

@@ -21,6 +21,7 @@ from torchtrack.landmarks import NUM_POINTS, POINT_NAMES, SCHEMES, from_scheme
 
 POINT_SUFFIXES = (".pts", ".asf", ".csv", ".tsv", ".txt")
 COORDINATE_COLUMNS = tuple(f"{name}_{axis}" for name in POINT_NAMES for axis in "xy")
+_THOUSAND = re.compile(r"[1-9][.,]\d{3}")
 
 Points = NDArray[np.float64]
 Row = tuple[int, Sequence[str]]  # a line's number and its cells
@@ -67,6 +68,20 @@ def _numbers(path: Path, line: int, cells: Sequence[str]) -> list[float]:
     return numbers
 
 
+def _coordinates(path: Path, rows: Sequence[Row]) -> Points:
+    """The rows' numbers as (L, 2). `1,234` needs another cell to show what its mark means."""
+    cells = [(line, cell) for line, row in rows for cell in row]
+    doubtful = [(line, cell) for line, cell in cells if _THOUSAND.fullmatch(cell)]
+    decimals = [cell for _, cell in cells if not _THOUSAND.fullmatch(cell)]
+    for line, cell in doubtful:
+        if not any(re.search(rf"[{cell[1]}]\d+(e.*)?$", each) for each in decimals):
+            raise InputError(
+                f"{path}, line {line}: {cell!r} could be {cell[0]} pixels or {cell[0]} thousand; "
+                "save the numbers without a thousands separator"
+            )
+    return np.reshape([_numbers(path, line, row) for line, row in rows], (-1, 2))
+
+
 def _names_a_point(table: Table, key: str) -> bool:
     return any(column_key(cells[key]) in POINT_NAMES for _, cells in table.rows)
 
@@ -102,7 +117,7 @@ def _read_pairs(path: Path, rows: list[Row]) -> Points:
     for line, cells in rows:
         if len(cells) != 2:
             raise InputError(f"{path}, line {line}: expected an x and a y; got {len(cells)} values")
-    return np.array([_numbers(path, line, cells) for line, cells in rows])
+    return _coordinates(path, rows)
 
 
 def _read_wide(path: Path, table: Table, clip: Path | None) -> Points:
@@ -119,7 +134,7 @@ def _read_wide(path: Path, table: Table, clip: Path | None) -> Points:
     if len(rows) != 1:
         raise InputError(f"{path}: expected one row of points or a 'frame' column; got {len(rows)}")
     line, cells = rows[0]
-    return np.reshape(_numbers(path, line, [cells[key] for key in COORDINATE_COLUMNS]), (-1, 2))
+    return _coordinates(path, [(line, [cells[key] for key in COORDINATE_COLUMNS])])
 
 
 def _read_asf(path: Path, clip: Path | None) -> Points:

@@ -84,6 +84,7 @@ class Stored:
     def save(self, path: Path) -> None:
         """Write it, whole or not at all, as an `.npz` file with no pickle in it."""
         header = {"version": RECORD_VERSION, "record": asdict(self.record), "data": self.data}
+        header["arrays"] = list(self.arrays)  # a damaged archive can lose one without an error
         with atomic_path(path) as partial, partial.open("wb") as file:
             encoded = np.frombuffer(json.dumps(header).encode(), np.uint8)
             np.savez(file, _header=encoded, **self.arrays)
@@ -96,7 +97,11 @@ class Stored:
                 arrays = dict(archive)
             header = json.loads(arrays.pop("_header").tobytes())
             if header["version"] <= RECORD_VERSION:
-                return cls(Record(**header["record"]), header["data"], arrays)
+                return cls(
+                    Record(**header["record"]),
+                    header["data"],
+                    {name: arrays[name] for name in header["arrays"]},
+                )
         except FileNotFoundError:
             return None
         except (

@@ -16,6 +16,8 @@ from torchtrack.errors import InputError
 
 _DELIMITERS = ",;\t|"
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+# Digits in threes, where a different mark or a space shows that theirs is not the decimal one.
+_GROUPED = re.compile(r"[+-]?\d{1,3}(?:([.,'])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+|(\s)\d{3}([.,]\d+)?)")
 _ROWS_AT_ONCE = 2048
 
 
@@ -115,6 +117,8 @@ def _find_header(
 def parse_number(cell: str) -> float | None:
     """The finite number in a cell, with a decimal point or comma; None for anything else."""
     cell = cell.replace("\N{MINUS SIGN}", "-")
+    if grouped := _GROUPED.fullmatch(cell):
+        cell = cell.replace(grouped[1] or grouped[2], "")
     if not _NUMBER.fullmatch(cell):
         return None
     number = float(cell.replace(",", "."))

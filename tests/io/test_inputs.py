@@ -1,0 +1,117 @@
+import unicodedata
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from torchtrack.errors import InputError
+from torchtrack.io.inputs import find_clips
+
+
+@pytest.fixture
+def touch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def make(*names):
+        for name in names:
+            Path(name).parent.mkdir(parents=True, exist_ok=True)
+            Path(name).touch()
+
+    return make
+
+
+def names(*inputs):
+    return [clip.name for clip in find_clips(inputs)]
+
+
+def test_a_tree_is_mirrored_without_its_strays(touch):
+    touch("t/s2/a.MOV", "t/s10/a.mp4", "t/s10/a.jpg", "t/s10/a.overlay.mp4", "t/s10/._a.mp4")
+    touch("t/é 顔/1.png", "t/é 顔/2.png", "t/notes.txt", "t/logo/logo.png", "t/.git/x.mp4")
+    touch("t/v1.mp4", "t/v1.jpg", "t/v2.mp4", "t/v2.jpg", "t/face.asf")
+    Path("t/s2/loop").symlink_to("..")
+    assert names("t") == ["v1", "v2", "s2/a", "s10/a", "é 顔"]
+
+
+def test_one_input_is_named_by_itself(touch):
+    touch("a/b/x.y.mp4", "a/seq.1/1.png")
+    assert names("a/b/x.y.mp4") == ["x.y"]
+    assert names("a/seq.1") == names("a/b/../seq.1/") == ["seq.1"]
+    assert names("a/b/x.y.mp4", "a/b") == ["x.y"]
+
+
+def test_names_never_collide(touch):
+    touch("a/x.mp4", "b/x.mp4", "x.mp4", "X.avi", "summary.mp4", "episodes/1.png")
+    assert names("a/x.mp4", "b/x.mp4") == names("a", "b") == ["a/x", "b/x"]
+    assert names("x.mp4", "X.avi") == ["x.mp4", "X.avi"]
+    assert names("summary.mp4", "episodes") == ["summary.mp4", "episodes-2"]
+
+
+def test_any_paths_get_distinct_names_inside_the_output(touch):
+    rng = np.random.default_rng(0)
+    parts = ["a", "A", "a.mp4", "a.mp4-2", "a.avi", "..", "summary", "summary.mp4"]
+    for _ in range(100):
+        paths = [
+            "/".join([*rng.choice(parts, rng.integers(3)), rng.choice(parts[:5])]) for _ in range(8)
+        ]
+        Path("m.csv").write_text("path\n" + "\n".join(paths))
+        found = names("m.csv")
+        assert len({name.lower() for name in found} - {"summary"}) == 8
+        assert not any(".." in Path(name).parts or Path(name).is_absolute() for name in found)
+
+
+CLEAN = "path,label,subject,Age\nclips/é a.mp4,happiness,007,31\nclips/b.mp4,sadness,S2,\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace(",", ";"),
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", " , "),
+        CLEAN.replace("\n", ",,\n,,,,,\n\n"),
+        "Smile study; wave 2, final,,\n\n" + CLEAN + "# checked, twice\n",
+        CLEAN.replace("path,label,subject", '"Path","LABEL","Subject"'),
+        CLEAN.replace("happiness", "HAPPY").replace("sadness", "Sad"),
+        CLEAN.replace("clips/", ".\\Clips\\").replace(".mp4", ".MP4"),
+        unicodedata.normalize("NFD", CLEAN),
+    ],
+)
+def test_a_manifest_as_people_save_it(touch, text):
+    touch("study/clips/é a.mp4", "study/clips/b.mp4")
+    Path("study/m.csv").write_bytes(text.encode())
+    first, second = find_clips(["study/m.csv"])
+    assert (first.path, first.name) == (Path("study/clips/é a.mp4"), "clips/é a")
+    assert first.columns == {"label": "happiness", "subject": "007", "Age": "31"}
+    assert (second.path, second.label, second.subject) == (
+        Path("study/clips/b.mp4"),
+        "sadness",
+        "S2",
+    )
+
+
+def test_a_lone_column_may_hold_commas(touch):
+    Path("m.csv").write_text('path\na, b.mp4\n"c;d.mp4"\n')
+    assert names("m.csv") == ["a, b", "c;d"]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"file,label\na.mp4,x\n", "column named 'path'"),
+        (b"path,label\n", "lists no clips"),
+        (b"path,label\na.mp4,x\n,y\n", "line 3: the path is empty"),
+        (b"path,label\na,b.mp4,x\n", "line 2: has more cells"),
+        (b'path,note\na.mp4,"5 inch\nb.mp4,x\n', "line 2 is never closed"),
+        (b"path,label,Label\na.mp4,x,y\n", "two columns are named 'label'"),
+        ("path\né.mp4\n".encode("cp1252"), "not UTF-8"),
+        ("path\na.mp4\n".encode("utf-16"), "not UTF-8"),
+    ],
+)
+def test_a_doubtful_manifest_is_refused_by_cause(touch, content, cause):
+    Path("m.csv").write_bytes(content)
+    with pytest.raises(InputError, match=cause):
+        find_clips(["m.csv"])
