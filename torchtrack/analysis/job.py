@@ -118,9 +118,7 @@ class Job:
         sources = [Source.of(self.clips[index]) for index in share]
         spools: dict[int, CropSpool] = defaultdict(CropSpool)
         try:
-            for place, result in self.method.stream(
-                sources, progress=tell, peek=lambda place, *seen: spools[place].add(*seen)
-            ):
+            for place, result in self.method.stream(sources, progress=tell):
                 spool, failure = spools.pop(place, None), None
                 try:
                     if isinstance(result, InputError):
