@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import asdict
 from typing import Any
 
 from torchtrack.analysis.methods import Method, Source
@@ -18,7 +17,9 @@ from torchtrack.io.inputs import OVERLAY_SUFFIX, Clip
 from torchtrack.io.output import OutputFolder
 from torchtrack.io.record import Record, Stored
 from torchtrack.io.tables import write_columns
-from torchtrack.viz.stills import CropSpool, make_stills
+from torchtrack.viz.report import Pictures
+from torchtrack.viz.spool import FaceSpool
+from torchtrack.viz.stills import make_stills
 
 
 class Job:
@@ -116,7 +117,7 @@ class Job:
 
     def _work(self, share: list[int], tell: Callable[..., None]) -> None:
         sources = [Source.of(self.clips[index]) for index in share]
-        spools: dict[int, CropSpool] = defaultdict(CropSpool)
+        spools: dict[int, FaceSpool] = defaultdict(FaceSpool)
         try:
             for place, result in self.method.stream(sources, progress=tell):
                 spool, failure = spools.pop(place, None), None
@@ -134,7 +135,7 @@ class Job:
             for each in spools.values():
                 each.close()
 
-    def _write(self, index: int, result: ClipResult, spool: CropSpool | None) -> None:
+    def _write(self, index: int, result: ClipResult, spool: FaceSpool | None) -> None:
         clip = self.clips[index]
         files = self._files(clip)
         with self.folder.write(files["CSV"]) as path:
@@ -160,8 +161,7 @@ class Job:
                 **result.summary(),
             },
             "episodes": [episode._asdict() for episode in result.episodes],
-            "timeline": asdict(result.timeline()),
-            "stills": stills,
+            "pictures": Pictures.of(result.timeline(), stills),
         }
         Stored(self._records[index], data, {}).save(self.folder.state_path("clips", clip.name))
 

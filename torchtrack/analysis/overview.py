@@ -10,8 +10,7 @@ from torchtrack.emotion import Episode
 from torchtrack.io.inputs import Clip
 from torchtrack.io.output import OutputFolder
 from torchtrack.io.tables import write_rows
-from torchtrack.viz.report import Card, Still, write_report
-from torchtrack.viz.timeline import Timeline
+from torchtrack.viz.report import Card, Pictures, write_report
 
 SUMMARY, EPISODES, REPORT = "summary.csv", "episodes.csv", "report.html"
 CAVEAT = "The labels describe facial movement, not what a person feels."
@@ -122,7 +121,6 @@ def _card(finished: Finished) -> Card:
         emotion=summary.get("emotion") if tracked is None else f"{tracked:.0%} tracked",
         probability=summary.get("probability"),
         label=clip.label if tracked is None else None,
-        timeline=Timeline(**data["timeline"]) if "timeline" in data else None,
-        stills=[Still(*still) for still in data.get("stills", ())],
+        pictures=Pictures(*data.get("pictures", ())),
         links=files,
     )

@@ -34,7 +34,7 @@ def draw_marks(image: Any, marks: NDArray[np.float64]) -> None:
                     image, [corners], True, region_colour(name), width, cv2.LINE_AA, _SHIFT
                 )
     elif np.isfinite(marks).all():
-        radius = round(max(float(eye_distance(marks)) / 50, 1.2) * 2**_SHIFT)
+        radius = round(max(float(eye_distance(marks)) / 42, 1.2) * 2**_SHIFT)
         for name, centre in zip(POINT_NAMES, fixed.tolist(), strict=True):
             cv2.circle(image, centre, radius, region_colour(name), -1, cv2.LINE_AA, _SHIFT)
 

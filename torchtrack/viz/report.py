@@ -4,7 +4,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from html import escape
 from importlib.resources import files
 from string import Template
@@ -24,6 +24,22 @@ class Still(NamedTuple):
     jpeg: str
 
 
+class Pictures(NamedTuple):
+    """A clip's stills and timeline, drawn by whichever process has its tracks."""
+
+    html: str = ""
+    classes: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, timeline: Timeline, stills: Sequence[Still]) -> "Pictures":
+        figures = "".join(
+            f'<figure><img loading="lazy" alt="{escape(caption)}" src="data:image/jpeg;base64,'
+            f'{escape(jpeg)}"><figcaption>{escape(caption)}</figcaption></figure>'
+            for caption, jpeg in stills
+        )
+        return cls(f'<div class="pictures">{figures}{timeline.to_svg()}</div>', [*timeline.curves])
+
+
 @dataclass(frozen=True, kw_only=True)
 class Card:
     """One clip's row.
@@ -41,8 +57,7 @@ class Card:
     emotion: str | None = None
     probability: float | None = None
     label: str | None = None
-    timeline: Timeline | None = None
-    stills: Sequence[Still] = ()
+    pictures: Pictures = field(default_factory=Pictures)
     links: Mapping[str, str] | None = None
 
     @property
@@ -85,7 +100,7 @@ def write_report(
         for card in cards:
             group = failed if card.status != "ok" else mistaken if card.is_mistaken else rest
             group.write(_row(card).encode(errors="replace"))
-            classes |= dict.fromkeys(card.timeline.curves if card.timeline else ())
+            classes |= dict.fromkeys(card.pictures.classes)
         legend = class_colours(classes) | {"tracking confidence": CONFIDENCE}
         head = Template(before).substitute(
             title=escape(title),
@@ -119,20 +134,11 @@ def _row(card: Card) -> str:
     if card.label is not None:
         style = "bad" if card.is_mistaken else "quiet"
         result += f' <p class="{style}">label: {escape(card.label)}</p>'
-    pictures = "".join(
-        f'<figure><img loading="lazy" alt="{escape(caption)}" src="data:image/jpeg;base64,'
-        f'{escape(jpeg)}"><figcaption>{escape(caption)}</figcaption></figure>'
-        for caption, jpeg in card.stills
-    )
-    if card.timeline is not None:
-        pictures = f'<div class="pictures">{pictures}{card.timeline.to_svg()}</div>'
-    elif pictures:
-        pictures = f'<div class="pictures">{pictures}</div>'
     return (
         f'<tr><td><b>{escape(card.name)}</b> <p class="quiet">{escape(card.message)}</p> '
         f'<p>{links}</p></td><td class="{"quiet" if card.status == "ok" else "bad"}">'
         f"{escape(card.status)}</td><td>{'' if card.frames is None else card.frames}</td>"
-        f"<td>{result}</td><td>{pictures}</td></tr>\n"
+        f"<td>{result}</td><td>{card.pictures.html}</td></tr>\n"
     )
 
 
