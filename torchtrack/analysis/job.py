@@ -102,7 +102,13 @@ class Job:
         try:
             return Record.of(settings, clip=clip.path, points=clip.points, baseline=clip.baseline)
         except InputError as error:
-            return error
+            roles = {"its baseline": clip.baseline, "its file of points": clip.points}
+            role = next((name for name, path in roles.items() if path and not path.exists()), None)
+            return (
+                InputError(f"{role} is missing: {roles[role]}")
+                if role and clip.path.exists()
+                else error
+            )
 
     def _stored(self, clip: Clip) -> Stored | None:
         return Stored.load(self.folder.state_path("clips", clip.name))

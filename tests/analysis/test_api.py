@@ -1,0 +1,64 @@
+import matplotlib
+import numpy as np
+import pytest
+
+import torchtrack as tt
+from torchtrack.analysis import methods
+from torchtrack.errors import NetworksUnavailableError
+
+
+def test_a_video_and_its_array_give_the_true_points_and_emotion(here, smile):
+    for result in tt.analyze(["smile.mp4", smile.frames]):
+        assert (result.status, result.emotion) == ("ok", "happiness")
+        assert sum(result.probabilities.values()) == pytest.approx(1, abs=1e-4)
+        table = result.to_dataframe()
+        np.testing.assert_allclose(table["timestamp"], np.arange(20) / 30, atol=1e-4)
+        np.testing.assert_allclose(
+            table[["mouth_left_x", "mouth_left_y"]], smile.points[:, 16], atol=4
+        )
+        assert table["emotion"].iloc[[0, -1]].tolist() == ["neutral", "happiness"]
+        assert table["mouth_width"].iloc[-1] > 5
+
+
+def test_a_bad_file_warns_and_spares_the_others(here):
+    with pytest.warns(UserWarning, match="junk.mp4: not a video"):
+        junk, good = tt.analyze(["junk.mp4", "surprise.mp4"])
+    assert (junk.status, junk.emotion, len(junk.to_dataframe())) == ("unreadable", None, 0)
+    assert good.emotion == "surprise"
+
+
+def test_a_wrong_array_raises(smile):
+    with pytest.raises(tt.InputError, match="uint8"):
+        tt.analyze([smile.frames / 255])
+
+
+@pytest.mark.parametrize("kind", ["file", "list of files", "list of arrays"])
+def test_given_points_are_the_first_frames(here, smile, kind):
+    points = {
+        "file": "smile.txt",
+        "list of files": ["smile.txt"],
+        "list of arrays": smile.points[:1],
+    }
+    [result] = tt.analyze(["smile.mp4"], points=points[kind], reanchor=False)
+    np.testing.assert_allclose(result.tracks.points[0], smile.points[0], atol=0.01)
+
+
+def test_given_points_need_no_networks(here, monkeypatch):
+    def unavailable(name):
+        raise NetworksUnavailableError("no networks")
+
+    monkeypatch.setattr(methods, "read_network", unavailable)
+    with pytest.warns(UserWarning, match="without re-anchoring"):
+        assert tt.analyze(["smile.mp4"], points="smile.txt")[0].emotion == "happiness"
+    with pytest.raises(NetworksUnavailableError):
+        tt.analyze(["smile.mp4"])
+
+
+def test_plot_draws_each_class_over_time(here):
+    matplotlib.use("agg")
+    [result] = tt.analyze("smile.mp4")
+    upper, lower = result.plot().axes
+    table = result.to_dataframe()
+    line = next(line for line in upper.lines if line.get_label() == "happiness")
+    np.testing.assert_allclose(line.get_xydata(), table[["timestamp", "happiness"]], atol=1e-3)
+    np.testing.assert_allclose(lower.lines[0].get_ydata(), table["confidence"], atol=1e-3)

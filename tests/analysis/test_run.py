@@ -1,0 +1,211 @@
+"""`torchtrack run`, from the command line to the files."""
+
+import csv
+import errno
+import shutil
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pandas as pd
+import pytest
+
+import torchtrack as tt
+from torchtrack.analysis import job
+from torchtrack.cli import main
+from torchtrack.io.encode import write_video
+from torchtrack.io.frames import open_clip
+
+CLASSES = ["anger", "disgust", "fear", "happiness", "sadness", "surprise", "neutral"]
+
+
+def run(*arguments, command="run"):
+    with pytest.raises(SystemExit) as exit:
+        main([command, "-o", "out", "--workers", "1", *arguments])
+    return exit.value.code
+
+
+def rows(name="summary.csv"):
+    with Path("out", name).open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def stamp(name):
+    return Path("out", name).stat().st_ino, Path("out", name).stat().st_mtime_ns
+
+
+def test_the_files_have_the_fixed_columns_and_the_results_values(here):
+    assert run("smile.mp4") == 0
+    [summary] = rows()
+    fixed = "input output status message frames face neutral_frame peak_frame emotion"
+    assert list(summary) == [*fixed.split(), *CLASSES, *(f"share_{name}" for name in CLASSES)]
+    assert list(summary.values())[:7] == ["smile.mp4", "smile.csv", "ok", "", "20", "0", "0"]
+    assert summary["emotion"] == "happiness"
+    table = pd.read_csv("out/smile.csv")
+    coordinates = [f"{name}_{axis}" for name in tt.POINT_NAMES for axis in "xy"]
+    start = ["frame", "timestamp", "success", "confidence", *coordinates, "emotion", *CLASSES]
+    assert list(table)[: len(start)] == start
+    expected = tt.analyze(["smile.mp4"])[0].to_dataframe()
+    pd.testing.assert_frame_equal(table, expected, check_dtype=False, atol=1e-3)
+    smiling = table[table["emotion"] == "happiness"]
+    assert float(summary["share_happiness"]) == pytest.approx(len(smiling) / 20, abs=1e-3)
+    [episode] = rows("episodes.csv")
+    assert (episode["clip"], episode["emotion"]) == ("smile.mp4", "happiness")
+    frames = [smiling.index[0], int(summary["peak_frame"]), smiling.index[-1]]
+    times = [float(episode[name]) for name in ("onset", "peak", "offset")]
+    assert times == table["timestamp"][frames].tolist()
+
+
+def test_each_failure_gets_a_status_and_one_line(here, capsys):
+    assert run("gone.mp4", "junk.mp4", "wall.mp4", "cut.mp4", "smile.mp4") == 1
+    summary = rows()
+    statuses = ["unreadable", "unreadable", "no_face", "truncated", "ok"]
+    assert [row["status"] for row in summary] == statuses
+    assert [row["output"] for row in summary] == ["", "", "wall.csv", "cut.csv", "smile.csv"]
+    causes = ["gone.mp4: no such file", "junk.mp4: not a video", "wall.mp4: no face", "cut off"]
+    for line, cause in zip(capsys.readouterr().err.splitlines(), causes, strict=True):
+        assert cause in line
+    assert 5 < len(rows("cut.csv")) == int(summary[3]["frames"]) < 20
+    assert list(rows("wall.csv")[5].values())[2:] == ["0", "0.0000", *[""] * 49]
+
+
+def test_a_manifests_columns_reach_the_summary_as_text(here):
+    Path("é 顔").mkdir()
+    shutil.copy("smile.mp4", "é 顔/=1+1.mp4")
+    text = "Study 1\nPath;Label;Subject;emotion;Score\né 顔\\=1+1.mp4;HAPPY;007;=cmd();-1,5\n"
+    Path("m.csv").write_text(text, encoding="utf-8-sig")
+    assert run("m.csv") == 0
+    [row] = rows()
+    assert list(row.items())[-4:] == [
+        ("label", "happiness"),
+        ("subject", "007"),
+        ("manifest_emotion", "'=cmd()"),
+        ("Score", "-1,5"),
+    ]
+    assert (row["emotion"], len(rows(row["output"]))) == ("happiness", 20)
+
+
+def test_a_baseline_supplies_the_neutral_face(here):
+    lines = ["path,baseline", "held.mp4,rest.mp4", "held.mp4,", "held.mp4,wall.mp4", "held.mp4,x"]
+    Path("m.csv").write_text("\n".join(lines))
+    assert run("m.csv") == 1
+    based, alone, faceless, missing = rows()
+    assert (based["emotion"], based["neutral_frame"], alone["emotion"]) == (
+        "happiness",
+        "",
+        "neutral",
+    )
+    assert faceless["status"] == missing["status"] == "unreadable"
+    assert "baseline" in faceless["message"]
+    assert "baseline" in missing["message"]
+
+
+def test_of_several_faces_it_says_which_it_took(here, smile):
+    small = [cv2.resize(frame, None, fx=0.75, fy=0.75) for frame in smile.frames[:4]]
+    pair = np.zeros((4, 180, 420, 3), np.uint8)
+    pair[:, :135, :180], pair[:, :, 180:] = small, smile.frames[:4]
+    write_video("pair.mp4", pair, quality=14)
+    for face, is_right in [(0, True), (1, False)]:
+        assert run("pair.mp4", "--face", str(face)) == 0
+        assert rows()[0]["face"] == str(face)
+        assert f"2 faces: followed face {face}" in rows()[0]["message"]
+        assert (float(rows("pair.csv")[3]["lip_top_x"]) > 180) == is_right
+    assert run("pair.mp4", "--face", "2") == 1
+    assert (rows()[0]["status"], "only 2" in rows()[0]["message"]) == ("no_face", True)
+
+
+def test_a_wrong_point_file_fails_only_its_clip(here, smile):
+    np.savetxt("surprise.txt", smile.points[0, :17])
+    assert run("smile.mp4", "surprise.mp4", "rest.mp4", "--points", ".") == 1
+    good, short, missing = rows()
+    assert float(rows(good["output"])[0]["lip_top_x"]) == pytest.approx(
+        smile.points[0, 14, 0], abs=0.01
+    )
+    assert "has 17 points" in short["message"]
+    assert "points" in missing["message"]
+
+
+def test_the_overlay_shows_the_points_and_goes_when_it_is_stale(here, smile):
+    assert run("smile.mp4", "--overlay") == 0
+    with open_clip("out/smile.overlay.mp4", colour=True) as reader:
+        frames = reader.read(99)[0]
+    assert len(frames) == 20
+    last = rows("smile.csv")[-1]
+    x, y = (round(float(last[f"eye_outer_left_{axis}"])) for axis in "xy")
+    blueness = [int(each[-1][y, x, 2]) - int(each[-1][y, x, 0]) for each in (frames, smile.frames)]
+    assert blueness[0] > blueness[1] + 40
+    assert run("smile.mp4", "--seed", "1") == 0
+    assert not Path("out/smile.overlay.mp4").exists()
+
+
+def test_only_what_is_missing_or_changed_is_done_again(here):
+    run("smile.mp4", "rest.mp4")
+    before, kept = Path("out/smile.csv").read_bytes(), stamp("rest.csv")
+    Path("out/smile.csv").unlink()
+    run("smile.mp4", "rest.mp4")
+    assert (Path("out/smile.csv").read_bytes(), stamp("rest.csv")) == (before, kept)
+    shutil.copy2("surprise.mp4", "smile.mp4")
+    run("smile.mp4", "rest.mp4")
+    assert (rows()[0]["emotion"], stamp("rest.csv")) == ("surprise", kept)
+    for options in (["--particles", "48"], ["--particles", "48", "--neutral-frame", "2"]):
+        before = Path("out/rest.csv").read_bytes()
+        run("smile.mp4", "rest.mp4", *options)
+        assert Path("out/rest.csv").read_bytes() != before
+
+
+@pytest.mark.parametrize(
+    ("error", "code", "cause"),
+    [
+        (OSError(errno.ENOSPC, "No space left on device"), 1, "No space"),
+        (KeyboardInterrupt, 130, "interrupted"),
+    ],
+)
+def test_it_carries_on_after_a_full_disk_or_ctrl_c(here, monkeypatch, capsys, error, code, cause):
+    write_columns = job.write_columns
+
+    def fail_on_the_long_clip(path, columns, decimals):
+        write_columns(path, columns, decimals)
+        if len(columns["frame"]) == 20:
+            raise error
+
+    with monkeypatch.context() as patch:
+        patch.setattr(job, "write_columns", fail_on_the_long_clip)
+        assert run("smile.mp4", "rest.mp4") == code
+    [line] = capsys.readouterr().err.splitlines()
+    assert cause in line
+    assert [path.name for path in Path("out").glob("[!.]*")] == ["rest.csv"]
+    kept = stamp("rest.csv")
+    assert run("smile.mp4", "rest.mp4") == 0
+    assert (len(rows("smile.csv")), stamp("rest.csv")) == (20, kept)
+
+
+@pytest.mark.parametrize("name", ["smile.csv", "summary.csv", "report.html"])
+def test_someone_elses_file_is_never_replaced(here, capsys, name):
+    Path("out").mkdir()
+    Path("out", name).write_text("mine")
+    assert run("smile.mp4") == 1
+    assert f"{name}: torchtrack did not write this" in capsys.readouterr().err
+    assert [path.read_text() for path in Path("out").iterdir()] == ["mine"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--model", "junk.mp4"], "junk.mp4"),
+        (["--device", "tpu"], "tpu"),
+        (["--neutral-frame", "20"], "neutral frame"),
+        (["--points", "gone.pts"], "gone.pts"),
+        (["-o", "junk.mp4"], "must be a folder"),
+    ],
+)
+def test_a_wrong_option_gets_one_line(here, capsys, arguments, cause):
+    assert run("smile.mp4", *arguments) == 1
+    [line] = capsys.readouterr().err.splitlines()
+    assert cause in line
+
+
+def test_a_damaged_record_gets_a_clear_error(here, capsys):
+    run("rest.mp4")
+    next(Path("out/.torchtrack/clips").iterdir()).write_bytes(b"junk")
+    assert run("rest.mp4") == 1
+    assert "damaged; delete it" in capsys.readouterr().err
