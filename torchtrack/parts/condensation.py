@@ -1,0 +1,206 @@
+"""The paper's tracker: CONDENSATION for three components, for five, or for both at once."""
+
+import math
+import os
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from torchtrack.config import PartConfig
+from torchtrack.filtering import Draws, Noise, particle_step
+from torchtrack.landmarks import INDEX
+from torchtrack.ops.poses import EYE_DISTANCE
+from torchtrack.ops.sampling import central_normal
+from torchtrack.parts import boxes as part
+from torchtrack.parts.classifiers import Likelihood
+from torchtrack.parts.features import REACH, Viewer
+from torchtrack.parts.report import RESTARTS, make_report
+from torchtrack.streaming.model import CONFIDENCE, Model
+from torchtrack.svm import ModelFile
+from torchtrack.tracks import PART_MODELS
+K = lambda name, default: float(os.environ.get(name, default))
+
+# Each model's parts. A brow shares its particles with the eye two places before it.
+_PARTS = {
+    "three": (part.UPPER_LEFT, part.UPPER_RIGHT, part.LIPS),
+    "five": (part.LIPS, part.EYE_LEFT, part.EYE_RIGHT, part.BROW_LEFT, part.BROW_RIGHT),
+}
+_CROP = 160
+# The random walk's standard deviations in crop pixels, for x, y, width and height. A brow takes
+# its eye's step, and then its own. No step is longer than `_LONGEST` standard deviations.
+_STEP, _BROW_STEP, _LONGEST = (K("SX", 3.5), K("SY", 3.0), K("SS", 1.0), K("SS", 1.0)), (0.7, 1.0, 1.0, 1.0), 3.0
+# The least and greatest size of a box, as multiples of its kind's usual one. Mouths open.
+_SIZES, _TALLEST_LIPS = (K("LO", 0.8), K("HI", 1.25)), 1.8
+# A model has lost track when the geometric mean of its parts' probabilities is below this.
+LOST_BELOW = K("PLOST", 0.05)
+# How often the filters run on the frame in which they start, and the frames between restarts.
+_SETTLING, _RESTART_INTERVAL = 3, int(K("RI", 2))
+# The share of a change in the face's size that the crop follows in a frame.
+_ZOOM_GAIN = 0.2
+
+
+class CondensationState(NamedTuple):
+    """The boxes of M models, P in all.
+
+    Attributes:
+        pose: Where to cut the next crop, which is upright.
+        report: Success, the lower of the models' scores, and the columns of `parts.report`.
+        particles: (B, P, 4, N) in the next crop, of equal weight.
+        scores: (B, M), each model's geometric mean.
+    """
+
+    pose: Tensor
+    report: Tensor
+    particles: Tensor
+    scores: Tensor
+
+
+def _axes(pose: Tensor) -> tuple[Tensor, Tensor]:
+    """The zoom (B, 1, 1, 1) and shift (B, 1, 4, 1) that take boxes from upright crops to frames."""
+    return pose[:, :1, :1, None], torch.nn.functional.pad(pose[:, None, :, 2:], (0, 0, 0, 2))
+
+
+def _upright(centre: Tensor, zoom: Tensor) -> Tensor:
+    """The pose of a crop around `centre` (B, 2), with `zoom` (B, 1) frame pixels to a pixel."""
+    x, y = (centre - zoom * ((_CROP - 1) / 2)).split(1, 1)
+    zero = torch.zeros_like(zoom)
+    return torch.cat([zoom, zero, x, zero, zoom, y], 1).view(-1, 2, 3)
+
+
+def _spread(centres: Tensor) -> tuple[Tensor, Tensor]:
+    """The middle (B, 2) of three centres (B, 3, 2), and their distance (B, 1) from it."""
+    middle = (centres[:, 0] + centres[:, 1] + centres[:, 2]) / 3
+    return middle, (centres - middle[:, None]).square_().flatten(1).sum(1, keepdim=True).sqrt_()
+
+
+class Condensation(Model[CondensationState]):
+    """Modes `three`, `five` and `best`. See docs/parts.md."""
+
+    crop_size = _CROP
+
+    def __init__(self, config: PartConfig, model: ModelFile, device: torch.device) -> None:
+        names = PART_MODELS if config.mode == "best" else (config.mode,)
+        parts = [each for name in names for each in _PARTS[name]]
+        kinds = [part.PART_KINDS[each] for each in parts]
+        self._names, self._count = names, config.num_particles
+        self._lengths = [len(_PARTS[name]) for name in names]
+        self._by_product = config.scoring == "product"
+        self._rule, self._viewer = part.BoxRule(device), Viewer(parts, device)
+        self._likelihood = Likelihood(model, parts, device)
+        self._noise = Noise(config, device, filters=len(parts), dimensions=4)
+
+        def tensor(values: object) -> Tensor:
+            return torch.tensor(values, device=device)
+
+        self._parts = tensor(parts)
+        self._owners = tensor([index for index, name in enumerate(names) for _ in _PARTS[name]])
+        self._numbers = tensor([PART_MODELS.index(name) for name in names])
+        # Each box's particle filter, named by its first box; and the other box of that filter.
+        self._filters = tensor([slot - 2 * (kind == "brow") for slot, kind in enumerate(kinds)])
+        ahead = [{"eye": 2, "brow": -2}.get(kind, 0) for kind in kinds]
+        self._partners = tensor([slot + offset for slot, offset in enumerate(ahead)])
+        self._is_paired = tensor([[float(offset != 0)] for offset in ahead])
+        self._follows = tensor([[float(kind == "brow")] * 2 + [0.0] * 2 for kind in kinds])[..., None]
+        self._steps = tensor([_BROW_STEP if kind == "brow" else _STEP for kind in kinds])[..., None]
+        usual = np.array([model.arrays[kind] for kind in kinds], np.float32) * EYE_DISTANCE
+        least, most = usual * _SIZES[0], usual * _SIZES[1]
+        most[np.equal(parts, part.LIPS), 1] *= _TALLEST_LIPS / _SIZES[1]
+        reach = np.full_like(usual, REACH)
+        self._lower = tensor(np.hstack([-reach, least]))[..., None]
+        self._upper = tensor(np.hstack([reach, most]))[..., None]
+        self._usual_spread = float(model.metadata["spread"]) * EYE_DISTANCE
+
+    def place(self, points: Tensor) -> Tensor:
+        across = points[:, INDEX["eye_outer_right"]] - points[:, INDEX["eye_outer_left"]]
+        zoom = across.square().sum(1, keepdim=True).sqrt_() / EYE_DISTANCE
+        return _upright(_spread(self._rule(points)[:, :3, :2])[0], zoom)
+
+    def start(self, crops: Tensor, pose: Tensor, points: Tensor, seen: Tensor) -> CondensationState:
+        none = pose.new_zeros(len(pose), 1)
+        return self._settle(self._fresh(pose, points), crops, pose, none)
+
+    def step(self, state: CondensationState, crops: Tensor, frame: Tensor) -> CondensationState:
+        restarts = state.report[:, RESTARTS, None]
+        return self._conclude(*self._filter(state.particles, crops, frame), state.pose, restarts)
+
+    def is_due(self, report: NDArray[np.float32], waited: NDArray[np.int64]) -> NDArray[np.bool_]:
+        return (report[:, CONFIDENCE] < LOST_BELOW) & (waited >= _RESTART_INTERVAL)
+
+    def resume(
+        self, state: CondensationState, crops: Tensor, pose: Tensor, seen: Tensor
+    ) -> CondensationState:
+        is_lost = state.scores < LOST_BELOW
+        kept = self._moved(state.particles, state.pose, pose)
+        particles = torch.where(is_lost[:, self._owners, None, None], self._fresh(pose, seen), kept)
+        restarts = state.report[:, RESTARTS, None] + is_lost.sum(1, keepdim=True)
+        return self._settle(particles, crops, pose, restarts)
+
+    def _fresh(self, pose: Tensor, points: Tensor) -> Tensor:
+        zoom, shift = _axes(pose)
+        boxes = (self._rule(points)[:, self._parts, :, None] - shift) / zoom
+        return boxes.repeat(1, 1, 1, self._count)
+
+    @staticmethod
+    def _moved(particles: Tensor, pose: Tensor, new_pose: Tensor) -> Tensor:
+        (zoom, shift), (new_zoom, new_shift) = _axes(pose), _axes(new_pose)
+        return (particles * (zoom / new_zoom)).add_((shift - new_shift) / new_zoom)
+
+    def _settle(
+        self, particles: Tensor, crops: Tensor, pose: Tensor, restarts: Tensor
+    ) -> CondensationState:
+        """A detector places the parts only roughly, so filter its frame a few times."""
+        for turn in range(_SETTLING):
+            number = torch.full((len(pose),), -1 - turn, device=pose.device)
+            particles, means, log_scores = self._filter(particles, crops, number)
+        return self._conclude(particles, means, log_scores, pose, restarts)
+
+    def _filter(self, particles: Tensor, crops: Tensor, frame: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The resampled particles, their mean boxes (B, P, 4, 1), and those boxes' log scores."""
+        centres = particles[:, :, :2].mean(-1).clamp_(REACH, _CROP - REACH)
+        view = self._viewer(crops, centres)
+        anchor = torch.nn.functional.pad(centres, (0, 2))[..., None]
+
+        def propose(uniform: Tensor) -> Tensor:
+            limit = self._steps * _LONGEST
+            steps = central_normal(limit * 0, self._steps, -limit, limit, uniform)
+            steps += steps[:, self._filters].mul_(self._follows)
+            return steps.add_(particles).clamp_(anchor + self._lower, anchor + self._upper)
+
+        def weigh(boxes: Tensor) -> Tensor:
+            own = self._likelihood(view, boxes)
+            return own[:, self._partners].mul_(self._is_paired).add_(own)  # equation 9
+
+        uniform, picks = self._noise.draw(frame)
+        posterior = particle_step(propose, weigh, Draws(uniform, picks[:, self._filters]))
+        means = posterior.mean[..., None]
+        return posterior.particles, means, self._likelihood(view, means)[..., 0]
+
+    def _conclude(
+        self, particles: Tensor, means: Tensor, log_scores: Tensor, pose: Tensor, restarts: Tensor
+    ) -> CondensationState:
+        """Choose between the models by equations 11 and 12, and centre the crop on the winner."""
+        runs = log_scores.split(self._lengths, 1)
+        products = torch.stack([run.sum(1) for run in runs], 1).exp_()
+        scores = torch.stack([run.mean(1) for run in runs], 1).exp_()
+        is_tracking = scores >= LOST_BELOW
+        score, winner = ((products if self._by_product else scores) * is_tracking).max(1, keepdim=True)
+        success = is_tracking.any(1, keepdim=True)
+
+        zoom, shift = _axes(pose)
+        found = (means * zoom).add_(shift)[..., 0].split(self._lengths, 1)
+        whole = [
+            part.with_uppers(own) if name == "five" else torch.nn.functional.pad(own, (0, 0, 0, 4))
+            for name, own in zip(self._names, found, strict=True)
+        ]
+        boxes = torch.where(winner[..., None] == 0, whole[0], whole[-1])
+
+        middle, spread = _spread(boxes[:, :3, :2])
+        zoom = zoom.view(-1, 1)
+        growth = (spread / (zoom * self._usual_spread)).clamp_(0.8, 1.25).sub_(1).mul_(_ZOOM_GAIN)
+        following = torch.where(success[..., None], _upright(middle, growth.add_(1).mul_(zoom)), pose)
+        head = torch.cat([success.float(), scores.amin(1, keepdim=True)], 1)
+        report = make_report(head, self._numbers[winner], score, restarts, boxes)
+        return CondensationState(following, report, self._moved(particles, pose, following), scores)
