@@ -24,8 +24,9 @@ from torchtrack.synthetic.faces import (
 BROW_DROP, BROW_GATHER, LIPS_TIGHTEN, LIPS_PART, LIP_PUSH, LIP_FOLLOW, CORNER_DRIFT = (
     41, 44, 23, 25, 101, 102, 103,
 )  # fmt: skip
-MOVEMENTS = {
-    BROW_DROP: {"brow_inner_left": (0.3, 5), "brow_outer_left": (0, 1.5), "lid_upper_left": (0, 0.8)},
+MOVEMENTS: dict[int, dict[str, tuple[float, float]]] = {
+    BROW_DROP: {"brow_inner_left": (0.3, 5), "brow_outer_left": (0, 1.5),
+                "lid_upper_left": (0, 0.8)},
     BROW_GATHER: {"brow_inner_left": (2.5, 0)},
     LIPS_TIGHTEN: {"mouth_left": (3.5, -0.5), "lip_top": (0, 1), "lip_bottom": (0, -2)},
     LIPS_PART: {"lip_top": (0, -1), "lip_bottom": (0, 4)},

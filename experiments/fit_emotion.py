@@ -10,7 +10,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-import cv2
 import numpy as np
 import pandas as pd
 import torch
@@ -21,7 +20,9 @@ from experiments.emotion_faces import GRIMACE, draw_pairs
 from torchtrack.emotion import EmotionClassifier
 from torchtrack.emotion.features import Array, Faces, geometry_features, proportions
 from torchtrack.emotion.keyframes import NEUTRAL, PRETRAINED_PATH, relaxation_features
-from torchtrack.face import find_landmarks
+from torchtrack.face.lookout import find_landmarks
+from torchtrack.io.frames import open_clip
+from torchtrack.io.reader import Frame
 from torchtrack.landmarks import MIRROR, POINT_NAMES, from_scheme
 from torchtrack.svm import Svm, save_model
 from torchtrack.svm.export import export_svc
@@ -37,18 +38,18 @@ CAUTION = 0.6
 Samples = tuple[Array, Array]
 
 
+def read_grey(path: Path) -> Frame:
+    with open_clip(path) as reader:
+        return reader.read(1)[0][0]
+
+
 def mean_face(london: Path) -> Array:
     """The mean face (18, 2), upright and symmetric, with outer eye corners 100 apart.
 
     It lies half-way between the set's own marks and the landmark network's points.
     """
     marks = pd.read_csv(london / "neutral_points.csv", index_col="image")
-    images = (cv2.imread(str(london / "neutral" / name)) for name in marks.index)
-    meshes = (
-        find_landmarks(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY))
-        for image in images
-        if image is not None
-    )
+    meshes = (find_landmarks(read_grey(london / "neutral" / name)) for name in marks.index)
     found = from_scheme(np.array([mesh for mesh in meshes if mesh is not None]), "mesh")
     faces = np.concatenate([marks.to_numpy().reshape(len(marks), -1, 2), found]) @ (1, 1j)
     left, right = (faces[:, POINT_NAMES.index(f"eye_outer_{side}")] for side in ("left", "right"))

@@ -9,7 +9,7 @@ import torch
 
 from torchtrack.config import check_choice, check_count
 from torchtrack.emotion import keyframes
-from torchtrack.emotion.features import FEATURES, MEASURES, Array, Faces, measures
+from torchtrack.emotion.features import FEATURES, MEASURES, NUM_FEATURES, Array, Faces, measures
 from torchtrack.emotion.keyframes import NEUTRAL
 from torchtrack.emotion.reading import Reading, find_episodes
 from torchtrack.emotion.timeline import Timeline
@@ -94,6 +94,8 @@ class EmotionClassifier:
         check_choice("recipe", recipe, FEATURES)
         if len(classes) != svm.num_classes:
             raise InputError(f"expected {svm.num_classes} class names; got {len(classes)}")
+        if len(svm.centre) != NUM_FEATURES[recipe]:
+            raise InputError(f"expected {NUM_FEATURES[recipe]} features; got {len(svm.centre)}")
         self._svm = svm
         self.classes = tuple(map(str, classes))
         self.recipe = recipe

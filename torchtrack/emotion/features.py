@@ -19,13 +19,12 @@ _PAIRS = np.array(
     ]
 )
 NUM_DISTANCES = len(_PAIRS)
-NUM_GEOMETRY_FEATURES = NUM_DISTANCES + 1
 # (18, 162): one product gives the vector between the points of each pair, then of each image.
 _SPANS = np.subtract(*np.eye(NUM_POINTS, dtype=np.float32)[_PAIRS.T.reshape(2, -1)]).T.copy()
 
 
 def _column(first: str, second: str) -> int:
-    return int((sorted((INDEX[first], INDEX[second])) == _PAIRS).all(-1).any(-1).argmax())
+    return int(np.equal(sorted((INDEX[first], INDEX[second])), _PAIRS).all(-1).any(-1).argmax())
 
 
 _EYES = _column("eye_outer_left", "eye_outer_right")
@@ -107,6 +106,11 @@ def full_features(faces: Faces, neutral: Faces) -> Array:
 
 
 FEATURES = {"thesis": thesis_features, "geometry": geometry_features, "full": full_features}
+NUM_FEATURES = {
+    "thesis": NUM_DISTANCES,
+    "geometry": NUM_DISTANCES + 1,
+    "full": NUM_DISTANCES + 1 + 2 * NUM_POINTS * 36,
+}
 
 
 def measures(points: Array, neutral: Array) -> Array:

@@ -96,7 +96,7 @@ def find_episodes(
         if codes[first] < 0 or (brief and not first <= peak <= last):
             continue
         strongest = peak if first <= peak <= last else first + strength[first : last + 1].argmax()
-        marks = [first, strongest, last]
+        marks = np.array([first, strongest, last])
         times, frames = timeline.times[marks].tolist(), timeline.frames[marks].tolist()
         episodes.append(
             Episode._make([classes[codes[first]], *times, *frames, float(strength[strongest])])

@@ -1,0 +1,26 @@
+import pytest
+
+import torchtrack as tt
+from experiments import emotion_checks as checks
+
+
+def test_london_smiles_are_happiness(data):
+    labels = checks.name_pairs(*checks.london_smiles(data, step=2))
+    assert len(labels) > 30
+    assert (labels == "happiness").mean() >= 0.9
+
+
+@pytest.mark.parametrize("marked", [True, False])
+def test_imm_head_turns_are_neutral(data, marked):
+    labels = checks.name_pairs(*checks.imm_pairs(data, (3, 4), marked=marked))
+    assert len(labels) == 80
+    assert (labels == "neutral").mean() >= 0.9
+
+
+def test_talking_face_is_neutral_outside_its_smile(data):
+    assert (checks.talking_face(data) == "neutral").mean() >= 0.9
+
+
+def test_the_smile_clips_are_happiness(data):
+    tracks = tt.PointTracker().track([data / "clips" / f"smile-{index}.mp4" for index in (1, 2)])
+    assert tt.EmotionClassifier.pretrained().predict(tracks) == ["happiness"] * 2
