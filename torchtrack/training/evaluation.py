@@ -1,0 +1,110 @@
+"""A recipe's cross-validated result on a data set."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from torchtrack import __version__
+from torchtrack.config import PointConfig
+from torchtrack.io.datasets import Dataset
+from torchtrack.synthetic import EMOTIONS
+from torchtrack.training.samples import Failure, Samples, describe_failures
+from torchtrack.training.validation import Validation, cross_validate, score
+
+# Table 4.1 of Jirajaras (2014): rows are the true classes, in the order of `EMOTIONS`.
+THESIS_CONFUSION = np.array(
+    [
+        [17, 6, 0, 9, 3, 1],
+        [6, 43, 2, 5, 1, 0],
+        [3, 2, 7, 3, 5, 3],
+        [5, 7, 0, 49, 2, 1],
+        [1, 1, 2, 3, 10, 5],
+        [1, 1, 0, 0, 2, 71],
+    ]
+)
+THESIS_CAVEAT = (
+    "the thesis kept only the 277 of CK+'s 309 sequences whose first-frame points were right, "
+    "and did not split its folds by subject"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """What `evaluate` found.
+
+    Attributes:
+        metrics: The content of `metrics.json`.
+        recipe: The recipe, with the settings of its `tracker`.
+        samples: The clips and their features.
+        validation: Each clip's prediction.
+    """
+
+    metrics: dict[str, Any]
+    recipe: str
+    tracker: PointConfig
+    samples: Samples
+    validation: Validation
+
+    @property
+    def failures(self) -> list[Failure]:
+        """The clips that were left out."""
+        return self.samples.failures
+
+    def results(self) -> dict[str, dict[str, Any]]:
+        """This result's metrics, then those to compare it with, by title."""
+        results = {}
+        for metrics in (self.metrics, self.metrics.get("plain_folds")):
+            if metrics:
+                protocol = metrics["protocol"]
+                results[f"{self.recipe}, {protocol['folds']} folds by {protocol['split']}"] = (
+                    metrics
+                )
+        if "table_4_1" in self.metrics:
+            results["Table 4.1 of the thesis"] = self.metrics["table_4_1"]
+        return results
+
+    def summary(self) -> list[str]:
+        """A few lines for the user."""
+        lines = [f"{title}: {describe(metrics)}" for title, metrics in self.results().items()]
+        width = max(map(len, self.metrics["classes"]))
+        for name, row in zip(self.metrics["classes"], self.metrics["confusion"], strict=True):
+            counts = "".join(f"{count:5}" for count in row)
+            lines.append(f"  {name:{width}}{counts}   recall {self.metrics['recall'][name]:.0%}")
+        return lines + self.metrics["notes"]
+
+
+def describe(metrics: dict[str, Any]) -> str:
+    low, high = metrics["accuracy_interval"]
+    return (
+        f"accuracy {metrics['accuracy']:.1%} of {metrics['n']} clips "
+        f"(95% interval {low:.1%} to {high:.1%}), mean recall {metrics['mean_recall']:.1%}"
+    )
+
+
+def evaluate_samples(
+    dataset: Dataset, samples: Samples, recipe: str, tracker: PointConfig
+) -> Evaluation:
+    """Cross-validate by subject where subjects are known. The tracker's seed shuffles the folds."""
+    features, labels, subjects = samples.features, samples.labels, samples.subjects
+    validation = cross_validate(recipe, features, labels, subjects, seed=tracker.seed)
+    metrics = validation.metrics()
+    metrics["protocol"] |= {
+        "recipe": recipe,
+        "dataset": dataset.kind,
+        "subjects": None if subjects is None else len(set(subjects)),
+        "seed": tracker.seed,
+        "tracker": tracker.result_settings(),
+        "torchtrack": __version__,
+    }
+    notes = [*dataset.notes, *describe_failures(dataset, samples), *validation.notes]
+    if subjects is None:
+        notes.append("subjects are unknown, so one person may be on both sides of a fold")
+    elif recipe == "thesis":
+        plain = cross_validate(recipe, features, labels, None, seed=tracker.seed)
+        metrics["plain_folds"] = plain.metrics()
+    if dataset.kind == "ck+":
+        metrics["table_4_1"] = score(THESIS_CONFUSION, list(EMOTIONS))
+        notes.append(THESIS_CAVEAT)
+    metrics |= {"left_out": len(samples.failures), "notes": notes}
+    return Evaluation(metrics, recipe, tracker, samples, validation)
