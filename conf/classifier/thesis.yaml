@@ -1,0 +1,6 @@
+# @package _global_
+defaults:
+  - override /tracker: thesis
+
+classifier:
+  recipe: thesis

@@ -1,0 +1,5 @@
+# data.path: any input of `torchtrack run`.
+defaults:
+  - files_schema
+
+labelled: false

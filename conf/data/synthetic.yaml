@@ -1,0 +1,3 @@
+# Labelled clips with exact points, drawn once into the cache.
+defaults:
+  - synthetic_schema

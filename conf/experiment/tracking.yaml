@@ -1,0 +1,3 @@
+# @package _global_
+experiment:
+  run: sweeps.tracking.run

@@ -1,0 +1,2 @@
+defaults:
+  - parts_schema

@@ -1,0 +1,2 @@
+defaults:
+  - points_schema

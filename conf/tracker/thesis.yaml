@@ -1,0 +1,4 @@
+defaults:
+  - points_schema
+
+method: thesis

@@ -1,0 +1,121 @@
+"""One run of one experiment, and the record that it leaves."""
+
+import json
+import platform
+import sys
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from filelock import FileLock
+from hydra.core.hydra_config import HydraConfig
+from hydra.utils import get_method, to_absolute_path
+from omegaconf import DictConfig, OmegaConf
+
+from torchtrack import __version__
+from torchtrack.errors import InputError, NetworksUnavailableError
+from torchtrack.io.atomic import write_atomic
+from torchtrack.io.datasets import Dataset, load_dataset
+from torchtrack.io.inputs import find_clips
+from torchtrack.io.record import Record
+
+from .devices import claim_gpu, count_gpus
+from .schema import Classifier, FileData, Shard, SyntheticData
+
+if TYPE_CHECKING:
+    from torchtrack.io.clip import Clip
+
+METRICS_VERSION = 1
+# A row's texts say what was measured, and its numbers are the measurements.
+Row = dict[str, str | float]
+_PACKAGES = ("torch", "numpy", "scikit-learn", "opencv-python-headless", "hydra-core")
+
+
+@dataclass(frozen=True)
+class Job:
+    """What an experiment is given.
+
+    Attributes:
+        tracker: A `PointConfig` or a `PartConfig`.
+        cache: A folder that all runs share.
+        output: This run's own folder.
+    """
+
+    tracker: Any
+    data: SyntheticData | FileData
+    classifier: Classifier
+    shard: Shard
+    cache: Path
+    output: Path
+
+    @property
+    def track_cache(self) -> Path:
+        return self.cache / "tracks"
+
+    def dataset(self) -> Dataset:
+        """All the clips, whatever the shard."""
+        if isinstance(self.data, SyntheticData):
+            return load_dataset(_synthetic(self.data, self.cache), classes=self.data.classes)
+        if self.data.labelled:
+            return load_dataset(to_absolute_path(self.data.path), classes=self.data.classes)
+        return Dataset("manifest", find_clips([to_absolute_path(self.data.path)]), [])
+
+    def clips(self) -> "list[Clip]":
+        """This shard's clips."""
+        return self.dataset().clips[self.shard.index :: self.shard.count]
+
+
+def _synthetic(data: SyntheticData, cache: Path) -> Path:
+    """The manifest of the synthetic set. The first job to ask draws it, while the others wait."""
+    from torchtrack.synthetic.datasets import write_dataset
+
+    options = {name: value for name, value in asdict(data).items() if name != "classes"}
+    folder = cache / f"synthetic-{Record.of(options).key[:12]}"
+    with FileLock(folder.with_suffix(".lock")):
+        if not (folder / "manifest.csv").exists():
+            size = options.pop("height"), options.pop("width")
+            write_dataset(folder, size=size, **options)
+    return folder / "manifest.csv"
+
+
+def _measure(config: DictConfig, output: Path) -> list[Row]:
+    hydra = HydraConfig.get()
+    settings: Any = OmegaConf.to_object(config)
+    options = dict(settings.experiment)
+    experiment = get_method(options.pop("run"))
+    with ExitStack() as stack:
+        shares_gpus = "joblib" in hydra.launcher._target_ and count_gpus() > 1
+        if shares_gpus and settings.tracker.device in ("auto", "cuda"):
+            settings.tracker.device = stack.enter_context(claim_gpu(output.parent, count_gpus()))
+        cache = Path(to_absolute_path(settings.cache))
+        job = Job(
+            settings.tracker, settings.data, settings.classifier, settings.shard, cache, output
+        )
+        return experiment(job, **options)
+
+
+def run(config: DictConfig) -> None:
+    """Run the experiment, and write `config.yaml` and `metrics.json` to Hydra's folder for it."""
+    hydra = HydraConfig.get()
+    output = Path(hydra.runtime.output_dir)
+    write_atomic(output / "config.yaml", OmegaConf.to_yaml(config, resolve=True))
+    try:
+        rows = _measure(config, output)
+    except (InputError, NetworksUnavailableError) as error:
+        sys.exit(f"error: {error}")
+    record = {
+        "version": METRICS_VERSION,
+        "overrides": dict(each.lstrip("+~").partition("=")[::2] for each in hydra.overrides.task),
+        "seed": config.tracker.seed,
+        "versions": {"torchtrack": __version__, "python": platform.python_version()}
+        | {name: version(name) for name in _PACKAGES},
+        "rows": rows,
+    }
+    write_atomic(output / "metrics.json", json.dumps(record, indent=2) + "\n")
+    for row in rows:
+        cells = (
+            f"{key} {cell if isinstance(cell, str) else f'{cell:.4g}'}" for key, cell in row.items()
+        )
+        print(", ".join(cells))
