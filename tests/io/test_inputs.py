@@ -115,3 +115,18 @@ def test_a_doubtful_manifest_is_refused_by_cause(touch, content, cause):
     Path("m.csv").write_bytes(content)
     with pytest.raises(InputError, match=cause):
         find_clips(["m.csv"])
+
+
+def test_among_other_inputs_a_bad_manifest_or_an_empty_folder_fails_alone(touch):
+    touch("a.mp4", "notes.txt", "empty/notes.md")
+    video, notes, empty = find_clips(["a.mp4", "notes.txt", "empty"])
+    assert video.fault is None
+    assert "column named 'path'" in notes.fault
+    assert "no videos or frames" in empty.fault
+
+
+def test_the_longest_names_leave_room_for_our_suffixes(touch):
+    long = ["é" * 124 + f"{index}.mp4" for index in range(2)]
+    touch(*long)
+    touch(*(f"out/{name}.overlay.mp4" for name in names(*long)))
+    assert len(list(Path("out").iterdir())) == 2

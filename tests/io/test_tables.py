@@ -1,10 +1,11 @@
 import csv
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from torchtrack.io.tables import parse_number, write_columns, write_rows
+from torchtrack.io.tables import format_cell, parse_number, write_columns, write_rows
 
 
 @pytest.mark.parametrize(
@@ -48,3 +49,7 @@ def test_columns_read_back(tmp_path, length):
     assert table["label"].tolist() == [label or "" for label in labels]
     np.testing.assert_allclose(table["x"], values, atol=0.00501)
     np.testing.assert_allclose(table["y"], values, atol=0.0002)
+
+
+def test_a_path_stays_a_path():
+    assert format_cell(Path("=1+1.csv")) == "./=1+1.csv"

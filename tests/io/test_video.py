@@ -179,3 +179,38 @@ def test_written_video_is_h264_with_the_given_times_and_colours(tmp_path):
     np.testing.assert_allclose([frame.time for frame in decoded], np.array(times) - 2, atol=1e-4)
     np.testing.assert_allclose(decoded[2].to_ndarray(format="rgb24")[9, 9], [200, 60, 30], atol=4)
     assert [path.name for path in tmp_path.iterdir()] == ["a.mp4"]
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "pixels", "muxer"),
+    [
+        ("a.mp4", "libx264", "yuv420p", {"movflags": "frag_keyframe+empty_moov"}),
+        ("a.webm", "libvpx", "yuv420p", {"live": "1"}),
+        ("a.mkv", "libx264", "yuv420p", {"output_ts_offset": "100"}),
+        ("a.mp4", "libx264", "yuv420p", {"output_ts_offset": "100"}),
+        ("a.flv", "libx264", "yuv420p", {"output_ts_offset": "100"}),
+        ("a.mxf", "mpeg2video", "yuv420p", {}),
+        ("a.m2v", "mpeg2video", "yuv420p", {}),
+        ("a.mjpeg", "mjpeg", "yuvj420p", {}),
+        ("a.gif", "gif", "rgb8", {}),
+    ],
+)
+def test_streamed_and_offset_files_are_whole(encode, numbered, name, codec, pixels, muxer):
+    frames, times, damage = read_all(encode(numbered(30), name, codec, pixels, muxer=muxer))
+    assert (len(frames), damage) == (30, None)
+    np.testing.assert_allclose(np.diff(times), 1 / 25, atol=1e-3)
+
+
+def test_a_video_trimmed_without_encoding_starts_where_it_was_cut(encode, numbered):
+    whole = read_all(encode(numbered(30)))[0]
+    frames, times, damage = read_all(encode(numbered(30), muxer={"output_ts_offset": "-0.4"}))
+    np.testing.assert_array_equal(frames, whole[10:])
+    assert (times[0], damage) == (0, None)
+
+
+def test_dropped_frames_in_an_avi_keep_their_time(encode, numbered):
+    ticks = [0, 40, 80, 400, 440, 480, 520, 1000]
+    path = encode(numbered(8), "a.avi", "mjpeg", "yuvj420p", ticks=ticks)
+    _, times, damage = read_all(path)
+    np.testing.assert_allclose(times, np.array(ticks) / 1000, atol=1e-6)
+    assert damage is None

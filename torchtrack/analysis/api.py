@@ -57,7 +57,7 @@ def _sources(inputs: list[Any], points: Any) -> list[Source]:
         if all(isinstance(each, str | os.PathLike) for each in inputs):
             return list(map(Source.of, assign_points(find_clips(inputs), points)))
         points = [points]
-    sources = []
+    sources: list[Source] = []
     for index, each in enumerate(inputs):
         if isinstance(each, str | os.PathLike):
             sources += map(Source.of, find_clips([each]))

@@ -88,6 +88,7 @@ class PointMethod(Method):
     """Track the 18 points, then read the emotion. `options` override the model's settings."""
 
     command = "run"
+    config: PointConfig
     has_episodes = True
 
     def __init__(

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from torchtrack.analysis.methods import Method
@@ -46,7 +47,7 @@ def write_overview(
     outcomes = [Outcome(each.clip, each.data["summary"]) for each in finished()]
     if method.has_episodes:
         episodes = (
-            {"clip": each.clip.path, "output": each.files["CSV"], **episode}
+            {"clip": each.clip.path, "output": PurePath(each.files["CSV"]), **episode}
             for each in finished()
             for episode in each.data.get("episodes", ())
         )
@@ -64,7 +65,12 @@ def write_overview(
     ours = [*CLIP_COLUMNS, *method.summary_columns]
     theirs = _manifest_columns(outcomes, ours)
     rows = (
-        summary | {"input": clip.path} | {theirs[name]: cell for name, cell in clip.columns.items()}
+        summary
+        | {
+            "input": clip.path,
+            "output": PurePath(summary["output"]) if "output" in summary else None,
+        }
+        | {theirs[name]: cell for name, cell in clip.columns.items()}
         for clip, summary in outcomes
     )
     with folder.write(SUMMARY) as path:

@@ -76,10 +76,15 @@ def spread(work: Work, shares: list[list[int]], listen: Callable[..., None]) -> 
         return
     context: Any = multiprocessing.get_context("fork" if _can_fork() else "spawn")
     workers = {}
+    threads = max(cv2.getNumberOfCPUs() // len(shares), 1)
+    own_threads = cv2.getNumThreads()
+    cv2.setNumThreads(1)  # ends OpenCV's threads, which a fork would wait for in vain
     try:
         for share in shares:
             inbox, outbox = context.Pipe(duplex=False)
-            process = context.Process(target=_serve, args=(work, share, outbox), daemon=True)
+            process = context.Process(
+                target=_serve, args=(work, share, outbox, threads), daemon=True
+            )
             process.start()
             outbox.close()
             workers[inbox] = process
@@ -92,6 +97,7 @@ def spread(work: Work, shares: list[list[int]], listen: Callable[..., None]) -> 
                 "the same command carries on, and a lower --workers needs less"
             )
     finally:
+        cv2.setNumThreads(own_threads)
         for inbox, process in workers.items():
             process.kill()
             process.join()
@@ -113,11 +119,11 @@ def _gather(inboxes: list[Any], listen: Callable[..., None]) -> None:
         time.sleep(0.02 * (not wait(inboxes, 0)))  # hear many at once, and leave them the cores
 
 
-def _serve(work: Work, share: list[int], outbox: Any) -> None:
+def _serve(work: Work, share: list[int], outbox: Any, threads: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
     threading.Thread(target=_follow_parent, daemon=True).start()
     torch.set_num_threads(1)
-    cv2.setNumThreads(1)
+    cv2.setNumThreads(threads)  # which also decode and encode large frames
     lock = threading.Lock()
 
     def tell(*news: Any) -> None:

@@ -66,7 +66,8 @@ def evaluate(**options: Any) -> int:
 def train_parts(*, folder: str, output: str) -> int:
     from torchtrack.parts import train_parts
 
-    return _tell(train_parts(folder, output))
+    _tell(train_parts(folder, output))
+    return 0
 
 
 def _finish(job: Job) -> int:
@@ -91,10 +92,10 @@ def _fit(
         result = fit(
             dataset, output, recipe=recipe, classes=classes, tracker=tracker, progress=progress
         )
-    return _tell(result)
+    _tell(result)
+    return 1 if result.failures else 0
 
 
-def _tell(result: Any) -> int:
+def _tell(result: Any) -> None:
     for line in result.summary():
         print(printable(line))
-    return 0

@@ -16,6 +16,7 @@ class Clip:
         baseline: Another recording, which shows the same person's neutral face.
         points: A file with the points of its first frame.
         columns: Its manifest row's cells other than the path, by column name.
+        fault: Why it cannot be read, if that was plain when it was listed.
     """
 
     path: Path
@@ -25,3 +26,4 @@ class Clip:
     baseline: Path | None = None
     points: Path | None = None
     columns: dict[str, str] = field(default_factory=dict, hash=False)
+    fault: str | None = None

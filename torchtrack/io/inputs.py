@@ -9,14 +9,14 @@ from pathlib import Path
 from torchtrack.errors import InputError
 from torchtrack.io.clip import Clip as Clip
 from torchtrack.io.listing import is_image, list_folder
-from torchtrack.io.manifest import MANIFEST_SUFFIXES, fold_name, read_manifest
+from torchtrack.io.manifest import MANIFEST_SUFFIXES, SPREADSHEET_SUFFIXES, fold_name, read_manifest
 
 OVERLAY_SUFFIX = ".overlay.mp4"
 VIDEO_SUFFIXES = frozenset(
     ".3g2 .3gp .asf .avi .divx .dv .f4v .flv .gif .h264 .h265 .hevc .m2t .m2ts .m2v .m4v .mjpeg "  # noqa: SIM905
     ".mjpg .mkv .mod .mov .mp4 .mpeg .mpg .mts .mxf .nut .ogv .qt .ts .vob .webm .wmv .y4m".split()
 )
-_SPREADSHEETS = (".xlsx", ".xls", ".ods", ".numbers")
+_NAME_BYTES = 236  # of the usual 255, leaving room for a number and a suffix
 _RESERVED = ("summary", "episodes")
 
 
@@ -28,17 +28,22 @@ def find_clips(inputs: Iterable[str | os.PathLike[str]]) -> list[Clip]:
     clips: list[Clip] = []
     roots: list[Path] = []
     seen: set[Path] = set()
-    for path in map(Path, inputs):
-        is_folder = os.path.isdir(path)  # noqa: PTH112 (Path's own raises on some names)
-        if not is_folder and path.suffix.lower() in _SPREADSHEETS:
-            raise InputError(f'{path}: save this manifest as "CSV UTF-8"')
-        if not is_folder and path.suffix.lower() in MANIFEST_SUFFIXES:
-            found = read_manifest(path)
-            root = _absolute(path.parent)
+    paths = list(map(Path, inputs))
+    for path in paths:
+        root = _absolute(path)
+        if os.path.isdir(path):  # noqa: PTH112 (Path's own raises on some names)
+            found = list(map(Clip, walk_clips(path))) or [_lone_image(path)]
+        elif path.suffix.lower() in MANIFEST_SUFFIXES | SPREADSHEET_SUFFIXES:
+            root = root.parent
+            try:
+                found = read_manifest(path)
+            except InputError as error:
+                if len(paths) == 1:
+                    raise
+                found = [Clip(path, fault=str(error))]
         else:
-            paths = (list(walk_clips(path)) if is_folder else []) or [path]
-            found = [Clip(each) for each in paths if _absolute(each) not in seen]
-            root = _absolute(path)
+            found = [Clip(path)]
+        found = [clip for clip in found if clip.columns or _absolute(clip.path) not in seen]
         places = [_absolute(clip.path) for clip in found]
         is_inside = all(root in place.parents for place in places)
         roots += [root] if is_inside else [place.parent for place in places]
@@ -47,6 +52,12 @@ def find_clips(inputs: Iterable[str | os.PathLike[str]]) -> list[Clip]:
     if not clips:
         raise InputError("no input was given")
     return name_clips(clips, Path(os.path.commonpath(roots)))
+
+
+def _lone_image(folder: Path) -> Clip:
+    """A folder that a walk found nothing in may still be a clip of one frame."""
+    has_image = any(map(is_image, list_folder(folder)[0]))
+    return Clip(folder, fault=None if has_image else "the folder holds no videos or frames")
 
 
 def walk_clips(folder: Path, _above: tuple[Path, ...] = ()) -> Iterator[Path]:
@@ -81,7 +92,8 @@ def name_clips(clips: Sequence[Clip], root: Path) -> list[Clip]:
     taken = set(_RESERVED)
     named = []
     for clip, whole, stem in zip(clips, wholes, stems, strict=True):
-        base = (stem if uses[fold_name(stem.as_posix())] == 1 else whole).as_posix()
+        chosen = stem if uses[fold_name(stem.as_posix())] == 1 else whole
+        base = (chosen.parent / os.fsdecode(os.fsencode(chosen.name)[:_NAME_BYTES])).as_posix()
         name, copy = base, 1
         while fold_name(name) in taken:
             copy += 1

@@ -12,6 +12,7 @@ from torchtrack.io.clip import Clip
 from torchtrack.io.tables import read_table
 
 MANIFEST_SUFFIXES = frozenset({".csv", ".tsv", ".txt"})
+SPREADSHEET_SUFFIXES = frozenset({".xlsx", ".xls", ".ods", ".numbers"})
 _KNOWN = ("label", "subject", "baseline", "points_file")
 # What R, pandas and spreadsheets write in an empty cell.
 _MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "-"})
@@ -19,6 +20,8 @@ _MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "nul
 
 def read_manifest(path: Path) -> list[Clip]:
     """The clips that a manifest lists, without their output names."""
+    if path.suffix.lower() in SPREADSHEET_SUFFIXES:
+        raise InputError(f'{path}: save this manifest as "CSV UTF-8"')
     table = read_table(path, ["path"])
     if table is None:
         raise InputError(f"{path}: a manifest needs a header row with a column named 'path'")

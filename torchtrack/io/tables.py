@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 import numpy as np
@@ -126,14 +126,14 @@ def parse_number(cell: str) -> float | None:
 
 
 def format_cell(value: object) -> str:
-    """A CSV cell. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    """A CSV cell. Text that a spreadsheet would run gets a leading `'`, or `./` for a path."""
     if value is None:
         return ""
     if isinstance(value, float | np.floating):
         return "" if math.isnan(value) else str(round(float(value), 6))
-    text = str(value)
+    text = value.as_posix() if isinstance(value, PurePath) else str(value)
     if text.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(text):
-        text = "'" + text
+        text = ("./" if isinstance(value, PurePath) else "'") + text
     if any(special in text for special in ',;"\t\r\n'):
         text = '"' + text.replace('"', '""') + '"'
     return text

@@ -20,6 +20,8 @@ from torchtrack.io.reader import Frame, Reader, check_size
 _THREADED_PIXELS = 1280 * 720
 # FFmpeg would draw text files as terminal art, and follow playlists to other files.
 _NOT_VIDEO = frozenset({"tty", "bin", "xbin", "adf", "idf", "hls", "dash", "concat"})
+# The formats that state a duration. For the others, FFmpeg guesses one from what is there.
+_STATE_DURATION = ("mov,", "matroska", "avi", "flv", "asf", "mxf")
 # How far the frames may fall short of the declared end, in frames, before a file counts as cut.
 _END_SLACK = 2.5
 
@@ -135,7 +137,7 @@ class VideoReader(Reader):
             yield from codec.decode(None)
         except av.FFmpegError:
             self._note_damage(ends.get(stream))
-        if ends:
+        if ends and self._container.format.name.startswith(_STATE_DURATION):
             self._check_end(max(float(end * owner.time_base) for owner, end in ends.items()))
 
     def _timed(self, frames: Iterator[av.VideoFrame]) -> Iterator[tuple[av.VideoFrame, float]]:
