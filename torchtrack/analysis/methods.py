@@ -4,6 +4,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -40,6 +41,12 @@ class Source(NamedTuple):
     @classmethod
     def of(cls, clip: Clip) -> "Source":
         return cls(str(clip.path), clip.path, clip.points, clip.baseline)
+
+
+@cache
+def _shipped_models() -> list[str]:
+    """Their digests, since a model can be fitted again under the same version number."""
+    return [content_digest(path) for path in sorted(Path(__file__).parents[1].glob("*/*.npz"))]
 
 
 class Method(ABC):
@@ -115,7 +122,7 @@ class PointMethod(Method):
 
     def settings(self) -> dict[str, Any]:
         extras = {"model": self._model_digest, "neutral_frame": self._neutral_frame}
-        return self.config.result_settings() | extras
+        return self.config.result_settings() | extras | {"shipped": _shipped_models()}
 
     def prepare(self, sources: Sequence[Source]) -> str | None:
         """Get the face networks if the clips use them, and say so if they must do without."""
@@ -206,7 +213,10 @@ class PartMethod(Method):
         self._model_digest = self.config.model and content_digest(self.config.model)
 
     def settings(self) -> dict[str, Any]:
-        return self.config.result_settings() | {"model": self._model_digest}
+        return self.config.result_settings() | {
+            "model": self._model_digest,
+            "shipped": _shipped_models(),
+        }
 
     def stream(
         self, sources: Sequence[Source], **hooks: Any
