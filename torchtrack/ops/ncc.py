@@ -1,32 +1,63 @@
 """Normalised cross-correlation (NCC) of a template with every window of a search patch.
 
-Pixels and templates are small whole numbers, so every sum is exact in float32, in any order and in
-TF32 too. That is what makes a clip's result independent of the clips that share its batch.
+Pixels and templates are small whole numbers, so every sum is exact in float32, in any order. That
+makes a clip's result independent of the clips that share its batch, and of the algorithm used.
 """
+
+import math
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from torchtrack import kernels as cuda_kernels
+
 # A window whose pixels vary by less than this standard deviation, in grey levels, fades to NCC 0.
 _FLAT = 0.25
-_TEMPLATE_NORM = 1024
+_TEMPLATE_NORM = 1024.0
+# Beyond this size, or below this count, a grouped convolution is slower than a matrix product.
+_LARGEST_CONVOLVED, _FEWEST_CONVOLVED = 16, 32
 
 
 def standardise(templates: Tensor) -> Tensor:
     """Flattened templates (..., K) with mean 0 and length 1; the dot product of two is their NCC."""
     centred = templates - templates.mean(-1, keepdim=True)
     length = torch.linalg.vector_norm(centred, dim=-1, keepdim=True)
-    return centred.mul_(length.clamp_(min=_FLAT * templates.shape[-1] ** 0.5).reciprocal_())
+    return centred.div_(length.clamp_(min=_FLAT * templates.shape[-1] ** 0.5))
 
 
-def _window_sums(pixels: Tensor, size: int) -> Tensor:
-    """The sum of each window of pixels (M, S, S), as (M, S - size + 1, S - size + 1)."""
-    side = pixels.shape[-1]
+def window_sums(pixels: Tensor, size: int) -> Tensor:
+    """The sum of each square window of pixels (M, H, W), as (M, H - size + 1, W - size + 1)."""
+    count, height, width = pixels.shape
+    longest = max(height, width)
+    band = pixels.new_ones(longest - size + 1, longest).triu_().tril_(size - 1)
+    rows, columns = height - size + 1, width - size + 1
+    across = F.linear(band[:columns, :width], pixels.view(-1, width))
+    down = F.linear(band[:rows, :height], across.view(-1, height))
+    return down.view(rows, columns, count).permute(2, 0, 1)
+
+
+def _products(pixels: Tensor, kernels: Tensor) -> Tensor:
+    count, side, size = len(pixels), pixels.shape[-1], kernels.shape[-1]
+    if size <= _LARGEST_CONVOLVED and count >= _FEWEST_CONVOLVED:
+        return F.conv2d(pixels[None], kernels[:, None], groups=count)[0]
+    # Each kernel row against each run of pixels, then summed along the diagonals.
     cells = side - size + 1
-    band = pixels.new_ones(cells, side).triu_().tril_(size - 1)
-    across = band @ pixels.view(-1, side).T
-    return (band @ across.view(-1, side).T).view(cells, cells, -1).permute(2, 0, 1)
+    by_row = torch.bmm(kernels, pixels.unfold(2, size, 1).reshape(count, -1, size).mT)
+    plane = side * cells
+    diagonals = by_row.as_strided((count, size, cells * cells), (size * plane, plane + cells, 1))
+    return diagonals.sum(1).view(count, cells, cells)
+
+
+def _moments(patches: Tensor, kernels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """For each window (M, C, C) of patches less 128: its sums of products, pixels and squares."""
+    if cuda_kernels.run_on(patches.device):
+        from torchtrack.kernels.ncc import moments
+
+        return moments(patches, kernels)
+    pixels, size = (patches.view(torch.int8) ^ -128).float(), kernels.shape[-1]
+    sums, squares = window_sums(pixels, size), window_sums(pixels * pixels, size)
+    return _products(pixels, kernels), sums.contiguous(), squares.contiguous()
 
 
 def ncc_maps(patches: Tensor, templates: Tensor) -> Tensor:
@@ -38,17 +69,12 @@ def ncc_maps(patches: Tensor, templates: Tensor) -> Tensor:
 
     A flat window or template gives 0.
     """
-    area, side = templates.shape[-1], patches.shape[-1]
-    size = round(area**0.5)
-    pixels = patches.float().sub_(128).view(-1, side, side)
-    kernels = (templates * _TEMPLATE_NORM).round_().view(-1, area)
-    products = F.conv2d(pixels[None], kernels.view(-1, 1, size, size), groups=len(kernels))[0]
-    sums = _window_sums(pixels, size).contiguous()
-    squares = _window_sums(pixels.mul_(pixels), size).contiguous()
-
-    mean = kernels.mean(-1)[:, None, None]
-    energy = (kernels * kernels).sum(-1)[:, None, None].sub_(mean * mean * area).clamp_(min=1)
-    products -= sums * mean
-    variation = squares.sub_(sums.mul_(sums).div_(area)).clamp_(min=_FLAT**2 * area)
-    maps = products.div_(variation.mul_(energy).sqrt_()).clamp_(-1, 1)
-    return maps.view(*patches.shape[:2], *maps.shape[1:])
+    area = templates.shape[-1]
+    size = math.isqrt(area)
+    kernels = (templates * _TEMPLATE_NORM).round_().view(-1, size, size)
+    products, sums, squares = _moments(patches.flatten(0, 1), kernels)
+    # Rounding left the kernels a mean, too small to count in their length.
+    products = products - sums * kernels.mean((1, 2), keepdim=True)
+    length = torch.linalg.vector_norm(kernels, dim=(1, 2), keepdim=True).clamp_(min=1)
+    spread = (squares - (sums * sums).div_(area)).clamp_(min=_FLAT**2 * area).sqrt_()
+    return products.div_(spread.mul_(length)).unflatten(0, patches.shape[:2])

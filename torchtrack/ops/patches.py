@@ -5,20 +5,24 @@ import torch.nn.functional as F
 from torch import Tensor
 
 
-def cut_patches(images: Tensor, corners: Tensor, size: int) -> tuple[Tensor, Tensor]:
-    """Patches (B, P, size, size) of images (B, H, W), and the corners at which they were cut.
+def cut_patches(
+    images: Tensor, corners: Tensor, size: int, rows: int | None = None
+) -> tuple[Tensor, Tensor]:
+    """Patches (B, P, rows or size, size) of square images (B, S, S), and their corners.
 
     `corners` (B, P, 2) are whole-numbered floats: x and y of each patch's top-left pixel. A patch
     that would cross the border is moved inside.
     """
-    batch, height, width = images.shape
-    corners = corners.clamp(0, min(height, width) - size)
+    batch, _, side = images.shape
+    rows = rows or size
+    corners = corners.nan_to_num().clamp_(0, side - min(size, rows))
+    if rows != size:
+        corners[..., int(rows > size)].clamp_(max=side - max(size, rows))
     x, y = corners.long().unbind(-1)
-    first = torch.arange(0, batch * height * width, height * width, device=images.device)
-    starts = (y * width).add_(x).add_(first[:, None]).view(-1, 1)
-    rows = (starts + torch.arange(0, size * width, width, device=images.device)).view(-1)
-    patches = images.reshape(-1).unfold(0, size, 1).index_select(0, rows)
-    return patches.view(batch, -1, size, size), corners
+    lines = torch.arange(0, batch * side * side, side, device=images.device).view(batch, 1, side)
+    starts = (lines[..., :rows] + x.add(y, alpha=side)[..., None]).view(-1)
+    patches = images.reshape(-1).unfold(0, size, 1).index_select(0, starts)
+    return patches.view(batch, -1, rows, size), corners
 
 
 def cut_centred(images: Tensor, centres: Tensor, size: int) -> Tensor:
@@ -36,11 +40,14 @@ def cut_centred(images: Tensor, centres: Tensor, size: int) -> Tensor:
     return flat.unfold(2, size, size + 1).flatten(2)
 
 
-def read_maps(maps: Tensor, positions: Tensor) -> Tensor:
-    """Square maps (..., S, S) read bilinearly at positions (..., 2, N) in cells, x first."""
-    size, count = maps.shape[-1], positions.shape[-1]
-    grid = (positions * (2 / (size - 1))).sub_(1).view(-1, 1, 2, count).transpose(2, 3)
+def read_maps(maps: Tensor, positions: Tensor, *, mode: str = "bilinear") -> Tensor:
+    """Maps (..., H, W), interpolated at positions (..., 2, N) in cells, x first."""
+    height, width, count = *maps.shape[-2:], positions.shape[-1]
+    grid = positions * (2 / (width - 1))
+    if height != width:
+        grid[..., 1, :] *= (width - 1) / (height - 1)
+    grid = grid.sub_(1).view(-1, 1, 2, count).transpose(2, 3)
     values = F.grid_sample(
-        maps.reshape(-1, 1, size, size), grid, padding_mode="border", align_corners=True
+        maps.reshape(-1, 1, height, width), grid, mode, padding_mode="border", align_corners=True
     )
     return values.view(*maps.shape[:-2], count)

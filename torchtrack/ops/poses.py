@@ -13,7 +13,8 @@ MAX_STRIDE = 1.8
 
 def transform(pose: Tensor, points: Tensor) -> Tensor:
     """Points (B, P, 2) mapped by each clip's pose."""
-    return (pose[:, None, :, :2] * points[:, :, None]).sum(-1).add_(pose[:, None, :, 2])
+    (across, down, origin), (x, y) = pose.mT.split(1, 1), points.split(1, 2)
+    return (across * x).add_(down * y).add_(origin)
 
 
 def invert(pose: Tensor) -> Tensor:
@@ -45,3 +46,8 @@ def similarity_fitter(shape: Tensor, trust: Tensor) -> Tensor:
     x = along_x - cosine * centre[..., :1] + sine * centre[..., 1:]
     y = along_y - sine * centre[..., :1] - cosine * centre[..., 1:]
     return torch.stack([cosine, -sine, x, sine, cosine, y], 1).flatten(2)
+
+
+def fit_pose(fitter: Tensor, points: Tensor) -> Tensor:
+    """The pose that a `similarity_fitter` gives for points (B, P, 2)."""
+    return torch.linalg.vecdot(fitter, points.reshape(len(points), 1, -1)).view(-1, 2, 3)

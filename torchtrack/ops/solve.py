@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor
 
+from torchtrack import kernels
+
 
 def solve_positive(shared: Tensor, blocks: Tensor, right: Tensor) -> Tensor:
     """Solve (`shared` + `blocks` on the diagonal) x = `right`, for each clip, as float32.
@@ -12,6 +14,10 @@ def solve_positive(shared: Tensor, blocks: Tensor, right: Tensor) -> Tensor:
         blocks: (B, P, 2, 2), positive definite.
         right: (B, 2P) float64.
     """
+    if kernels.run_on(right.device):
+        from torchtrack.kernels import solve
+
+        return solve.solve_positive(shared, blocks, right)
     batch, points = blocks.shape[:2]
     system = shared.repeat(batch, 1, 1)
     system.view(batch, points, 2, points, 2).diagonal(0, 1, 3).add_(blocks.permute(0, 2, 3, 1))

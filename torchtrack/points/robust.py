@@ -13,31 +13,55 @@ from torchtrack.filtering import Noise
 from torchtrack.landmarks import NUM_POINTS, POINT_NAMES
 from torchtrack.ops.ncc import ncc_maps, standardise
 from torchtrack.ops.patches import cut_centred, cut_patches
-from torchtrack.ops.poses import invert, level_pose, similarity_fitter, transform
-from torchtrack.points.matching import match
-from torchtrack.points.shape import ShapeFit, K
-from torchtrack.streaming.model import CONFIDENCE, POINTS, Model
+from torchtrack.ops.poses import fit_pose, invert, level_pose, similarity_fitter, transform
+from torchtrack.points.head import HeadMatcher
+from torchtrack.points.matching import Matcher
+from torchtrack.points.shape import ShapeFit
+from torchtrack.streaming.model import CONFIDENCE, LOST_BELOW, POINTS, Model, make_report
 
-# Sizes in crop pixels.
-_CROP, _EYE_ROW = 128, 43.0
-_TEMPLATE, _REACH = int(K("TPL", 15)), 6
-# The whole face is matched at a quarter of the resolution.
-_SHRINK, _FACE_REACH = 4, 6
-# How far each kind of point is trusted to move with the head alone.
-_RIGIDITY = {"nostril": 1.0, "eye": 1.0, "lid": 0.05, "brow": 0.05, "lip": 0.05, "mouth": 0.05}
-# The neutral template's greatest weight, and the NCC at which that is gone and is full.
-_NEUTRAL_WEIGHT, _NEUTRAL_FADE = K("NW", 0.5), (K("F0", 0.5), K("F1", 0.9))
+# Lengths are in crop pixels.
+_CROP, _EYE_ROW, _TEMPLATE, _REACH = 128, 43.0, 15, 6
+
+
+class _Kind(NamedTuple):
+    """How a kind of point is tracked.
+
+    Attributes:
+        outward: Its window lies this far out from it, and
+        down: this far down, away from the lids and teeth that would drag it along.
+        rigidity: Its weight in the head's pose.
+        doubt: Its measurement's error for each unit of NCC that it has lost to the first frame.
+    """
+
+    outward: float = 0
+    down: float = 0
+    rigidity: float = 0.05
+    doubt: float = 1
+
+
+_KINDS = {
+    "nostril": _Kind(rigidity=1),
+    "eye_inner": _Kind(outward=-4, down=2, rigidity=1, doubt=6),
+    "eye_outer": _Kind(outward=5, down=2, rigidity=1, doubt=6),
+    "lid_lower": _Kind(down=3, doubt=6),
+    "brow_inner": _Kind(down=-2),
+    "brow_outer": _Kind(down=-2),
+    "lip_top": _Kind(down=-2),
+}
+# The first frame's template has this weight at most. It fades in between these NCCs.
+_NEUTRAL_WEIGHT, _UNLIKE, _ALIKE = 0.5, 0.3, 0.8
 # A measurement's error beyond its particles' spread: always, and for each unit of NCC below 1.
-_ERROR, _MISMATCH_ERROR = K("ERR", 0.2), K("MERR", 4.0)
-_MOMENTUM = K("MOM", 0.5)
-_LOST_BELOW = K("LOST", 0.3)
-# The frames that may pass without a check, at rising confidences.
-_CHECK_CONFIDENCES, _CHECK_INTERVALS = (K("C0",0.45), K("C1",0.6), K("C2",0.8)), np.array([1, 5, 15, 30])
-# The shares of a disagreement in head pose that are accepted, and of a correction made a frame.
-_POSE_GAIN, _EASING = K("GAIN", 0.5), K("EASE", 0.15)
-# How far a point may lie from the network's: if the head is as at first, and if it is turned.
-_SLACK_FRONTAL, _SLACK_TURNED = K("SF", 6.0), K("ST", 1.5)
-_SLACK_RIGID = K("SR", 1.0)
+_ERROR, _MISMATCH_ERROR = 0.2, 4.0
+# The crop moves ahead by this share of the head's latest motion.
+_MOMENTUM = 0.8
+# The frames that may pass without a check, as the confidence rises past these values.
+_CHECK_INTERVALS, _CHECK_CONFIDENCES = np.array([1, 3, 10, 45]), np.array([0.45, 0.6, 0.8])
+# The share of a disagreement about the head's pose that the network wins.
+_POSE_GAIN = 0.2
+# How far from the network a point may lie: a rigid one; others, with the head turned or as at first.
+_SLACK_RIGID, _SLACK_TURNED, _SLACK_FRONTAL = 1.0, 1.5, 6.0
+# A correction is made by this share a frame, plus this share of whatever exceeds this length.
+_EASING, _HURRY, _GROSS = 0.15, 0.3, 4.0
 
 
 class RobustState(NamedTuple):
@@ -48,9 +72,8 @@ class RobustState(NamedTuple):
         report: Success, confidence and the points in the frame.
         points: Where the points are expected, before the whole face is matched.
         cloud: Their particles (B, 18, 2, N), as offsets.
-        drift: How far (B, 2) the crop was moved ahead of the head, in the frame's pixels.
-        face: The whole face's template from the latest frame (B, 1, K).
-        recent: The templates from the latest frame.
+        face: The whole face's template from the latest frame.
+        recent: The points' templates from the latest frame.
         verified: Those from the frame that was last checked.
         neutral: Those from the first frame.
         shape: The first frame's points.
@@ -63,7 +86,6 @@ class RobustState(NamedTuple):
     report: Tensor
     points: Tensor
     cloud: Tensor
-    drift: Tensor
     face: Tensor
     recent: Tensor
     verified: Tensor
@@ -74,22 +96,8 @@ class RobustState(NamedTuple):
     pending: Tensor
 
 
-def _templates(crops: Tensor, points: Tensor) -> Tensor:
-    return standardise(cut_centred(crops, points, _TEMPLATE))
-
-
-def _shrink(crops: Tensor) -> Tensor:
-    return F.avg_pool2d(crops[:, 1::2, 1::2].float(), 2).to(torch.uint8)
-
-
-def _face_template(small: Tensor, shift: Tensor) -> Tensor:
-    corner = (shift / _SHRINK).round_().add_(_FACE_REACH)
-    patch, _ = cut_patches(small, corner, _CROP // _SHRINK - 2 * _FACE_REACH)
-    return standardise(patch.flatten(2).float())
-
-
-def _report(success: Tensor, confidence: Tensor, points: Tensor) -> Tensor:
-    return torch.cat([success, confidence, points.flatten(1)], 1)
+def _fade(likeness: Tensor) -> Tensor:
+    return (likeness - _UNLIKE).div_(_ALIKE - _UNLIKE).clamp_(0, 1)
 
 
 class Robust(Model[RobustState]):
@@ -101,29 +109,37 @@ class Robust(Model[RobustState]):
     def __init__(self, config: TrackerConfig, device: torch.device) -> None:
         self._particles = config.num_particles
         self._noise = Noise(config, device, filters=NUM_POINTS, dimensions=2, stratified=True)
+        self._head, self._match = HeadMatcher(_CROP, device), Matcher(2 * _REACH + 1, device)
         self._fit = ShapeFit(device)
-        rigidity = [_RIGIDITY[name.partition("_")[0]] for name in POINT_NAMES]
-        self._rigidity = torch.tensor(rigidity, device=device)
-        moves = torch.arange(-_FACE_REACH, _FACE_REACH + 1.0, device=device) * _SHRINK
-        self._moves = torch.cartesian_prod(moves, moves).flip(1)
-        self._move_costs = self._moves.norm(dim=1) * K("MC", 0.004)
+        kinds = [
+            _KINDS.get(n.removesuffix("_left").removesuffix("_right"), _Kind()) for n in POINT_NAMES
+        ]
+        sides = torch.tensor([-1 if name.endswith("left") else 1 for name in POINT_NAMES])
+        outward, down, rigidity, doubt = torch.tensor(kinds).T
+        self._windows = torch.stack([outward * sides, down], 1).to(device)
+        # From a point to its search patch's corner, and from that corner to the map's first cell.
+        self._to_corner = self._windows - (_TEMPLATE // 2 + _REACH)
+        self._to_origin = _TEMPLATE // 2 - self._windows
+        self._rigidity, self._doubt = rigidity.to(device), doubt.view(-1, 1, 1).to(device)
         self._identity = torch.eye(2, device=device)
 
     def place(self, points: Tensor) -> Tensor:
         return level_pose(points, _CROP, _EYE_ROW)
 
+    def _templates(self, crops: Tensor, points: Tensor) -> Tensor:
+        return standardise(cut_centred(crops, points + self._windows, _TEMPLATE))
+
     def start(self, crops: Tensor, pose: Tensor, points: Tensor, seen: Tensor) -> RobustState:
         inward = invert(pose)
         shape = transform(inward, points)
-        templates = _templates(crops, shape)
+        templates = self._templates(crops, shape)
         texture = templates.square().sum(-1).mean(1, keepdim=True).clamp_(max=1)
         return RobustState(
             pose=pose,
-            report=_report((texture > _LOST_BELOW).float(), texture, points),
+            report=make_report(texture > LOST_BELOW, texture, points),
             points=shape,
             cloud=shape.new_zeros(*shape.shape, self._particles),
-            drift=torch.zeros_like(shape[:, 0]),
-            face=_face_template(_shrink(crops), torch.zeros_like(shape[:, :1])),
+            face=self._head.template(self._head.shrink(crops), torch.zeros_like(shape[:, :1])),
             recent=templates,
             verified=templates,
             neutral=templates,
@@ -134,76 +150,71 @@ class Robust(Model[RobustState]):
         )
 
     def step(self, state: RobustState, crops: Tensor, frame: Tensor) -> RobustState:
-        small = _shrink(crops)
-        face_scores = ncc_maps(small[:, None], state.face).flatten(1) - self._move_costs
-        expected = state.points + self._moves[face_scores.argmax(1, keepdim=True)]
+        thumbnails = self._head.shrink(crops)
+        expected = state.points + self._head.shift(thumbnails, state.face)
 
-        low, high = _NEUTRAL_FADE
+        # NCC is linear in the template, so one map scores the mixture of two.
         likeness = (state.neutral * state.recent).sum(-1, keepdim=True)
-        weight = likeness.sub_(low).div_(high - low).clamp_(0, 1).mul_(_NEUTRAL_WEIGHT)
-        templates = (state.neutral - state.recent).mul_(weight).add_(state.recent)
-        half = _TEMPLATE // 2
-        patches, corners = cut_patches(
-            crops, expected.round() - (half + _REACH), _TEMPLATE + 2 * _REACH
-        )
-        origin = corners + half
+        templates = (state.neutral - state.recent).mul_(_fade(likeness))
+        templates = torch.add(state.recent, templates, alpha=_NEUTRAL_WEIGHT)
+        wanted = (expected + self._to_corner).round_()
+        patches, corners = cut_patches(crops, wanted, _TEMPLATE + 2 * _REACH)
+        start = expected - corners.add_(self._to_origin)
         maps = ncc_maps(patches, templates)
-        found = match(maps, expected - origin, state.cloud, self._noise.draw(frame))
+        found = self._match(maps, start, state.cloud, self._noise.draw(frame))
 
-        error = (1 - found.peak).mul_(_MISMATCH_ERROR).add_(_ERROR).square_()
-        precision = self._inverse(found.covariance + error[..., None, None] * self._identity)
-        eased = state.pending * _EASING
-        points = self._fit(state.shape, expected, found.mean + origin, precision) + eased
-        recent = _templates(crops, points)
+        error = (1 - likeness.unsqueeze(-1)).mul_(self._doubt)
+        error = error.add_(found.mismatch, alpha=_MISMATCH_ERROR).add_(_ERROR).square_()
+        precision = self._inverse(found.covariance + error * self._identity)
+        eased = (state.pending * _EASING).add_(F.softshrink(state.pending, _GROSS).mul_(_HURRY))
+        points = self._fit(state.shape, expected, found.mean - start, precision).add_(eased)
+        recent = self._templates(crops, points)
 
-        agreement = (recent * state.verified).sum(-1).mean(1, keepdim=True)
-        confidence = torch.minimum(agreement, found.peak.mean(1, keepdim=True) * 2 - 1).clamp_(0, 1)
-        success = confidence > _LOST_BELOW
+        agreement = torch.linalg.vecdot(recent, state.verified).mean(1, keepdim=True)
+        matched = torch.rsub(found.mismatch.mean((1, 2)), 1, alpha=2)
+        confidence = torch.minimum(agreement, matched).clamp_(0, 1)
+        success = (confidence > LOST_BELOW).float()
         in_frame = transform(state.pose, points)
-        pose = self._head_pose(state.fitter, in_frame)
-        shift = (points - state.points).mean(1, keepdim=True)
-        drift = (in_frame.flatten(1) - state.report[:, POINTS]).view_as(points).mean(1) * _MOMENTUM
-        next_points = transform(invert(pose), in_frame)
-        pose[:, :, 2] += drift
+        pose = fit_pose(state.fitter, in_frame)
+        following = transform(invert(pose), in_frame)
+        motion = (in_frame - state.report[:, POINTS].view_as(points)).mean(1)
+        pose[:, :, 2].add_(motion.mul_(state.report[:, :1]).mul_(_MOMENTUM))
+        face = self._head.template(thumbnails, (points - state.points).mean(1, keepdim=True))
 
-        # Without success, it waits in place for the face that it last knew.
-        keep = success[:, :, None]
+        # Without success it waits, in place, for the face that it last knew.
+        keep = success.unsqueeze(-1)
         return state._replace(
-            pose=torch.where(keep, pose, state.pose),
-            report=_report(success.float(), confidence, in_frame),
-            points=torch.where(keep, next_points, state.points),
+            pose=state.pose.lerp(pose, keep),
+            report=make_report(success, confidence, in_frame),
+            points=state.points.lerp(following, keep),
             cloud=found.cloud,
-            face=torch.where(keep, _face_template(small, shift), state.face),
-            recent=torch.lerp(state.verified, recent, keep.float()),
+            face=state.face.lerp(face, keep),
+            recent=state.recent.lerp(recent, keep),
             pending=state.pending - eased,
         )
 
     def _inverse(self, matrices: Tensor) -> Tensor:
         """Of symmetric 2x2 matrices."""
         a, b, _, d = matrices.view(*matrices.shape[:2], 4, 1, 1).unbind(2)
-        return ((a + d) * self._identity).sub_(matrices).div_(a * d - b * b)
-
-    @staticmethod
-    def _head_pose(fitter: Tensor, points: Tensor) -> Tensor:
-        return (fitter * points.view(len(points), 1, -1)).sum(-1).view(-1, 2, 3)
+        return ((a + d) * self._identity).sub_(matrices).div_((a * d).sub_(b * b))
 
     def is_due(self, report: NDArray[np.float32], waited: NDArray[np.int64]) -> NDArray[np.bool_]:
-        return waited >= _CHECK_INTERVALS[np.digitize(report[:, CONFIDENCE], _CHECK_CONFIDENCES)]
+        return waited >= _CHECK_INTERVALS[_CHECK_CONFIDENCES.searchsorted(report[:, CONFIDENCE])]
 
     def correct(self, state: RobustState, seen: Tensor) -> RobustState:
         tracked = state.report[:, POINTS].reshape(seen.shape)
-        inward = invert(self._head_pose(state.fitter, tracked))
+        inward = invert(fit_pose(state.fitter, tracked))
         gap = transform(inward, seen) + state.bias - transform(inward, tracked)
-        head = transform(self._head_pose(state.fitter, gap), state.shape)
+        head = transform(fit_pose(state.fitter, gap), state.shape)
         own = gap - head
         # The network under-reports expression, so a point is only pulled to within a slack of it.
-        rigid = self._rigidity == 1
-        frontal = ((state.neutral * state.recent).sum(-1) * rigid).sum(1, keepdim=True) / rigid.sum()
-        low, high = _NEUTRAL_FADE
-        frontal = ((frontal - low) / (high - low)).clamp(0, 1)
-        slack = torch.where(rigid, _SLACK_RIGID, _SLACK_TURNED + frontal * (_SLACK_FRONTAL - _SLACK_TURNED))
-        excess = (1 - slack / own.norm(dim=-1).clamp(min=1e-6)).clamp(min=0)
-        return state._replace(pending=head * _POSE_GAIN + own * excess[..., None], verified=state.recent)
+        likeness = torch.linalg.vecdot(state.neutral, state.recent) * self._rigidity
+        frontal = _fade(likeness.sum(1, keepdim=True) / self._rigidity.sum())
+        slack = _SLACK_TURNED + frontal * (_SLACK_FRONTAL - _SLACK_TURNED)
+        slack = torch.where(self._rigidity == 1, _SLACK_RIGID, slack)
+        excess = (1 - slack / own.square().sum(-1).sqrt().clamp(min=1e-6)).clamp(min=0)
+        pending = head * _POSE_GAIN + own * excess.unsqueeze(-1)
+        return state._replace(pending=pending, verified=state.recent.clone())
 
     def resume(self, state: RobustState, crops: Tensor, pose: Tensor, seen: Tensor) -> RobustState:
         points = transform(pose, transform(invert(pose), seen) + state.bias)

@@ -1,6 +1,5 @@
 """A batch of clips that advance one frame at a time, each in a slot of its own."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -25,6 +24,8 @@ class Subject:
 
     given: Points | None
     lookout: Lookout | None
+    # Where the face was last seen.
+    seen: Points | None = None
 
 
 class _Verdict(NamedTuple):
@@ -104,6 +105,8 @@ class Batch:
         groups: dict[str, dict[int, Any]] = {}
         for slot, verdict in zip(slots, run_tasks(tasks, self._device), strict=True):
             groups.setdefault(verdict.action, {})[slot] = verdict.seen
+            if verdict.seen is not None:
+                self._subjects[slot].seen = verdict.seen
         self._waited[slots] = 0
         missed = list(groups.pop("miss", {}))
         for action, seen in groups.items():
@@ -154,9 +157,9 @@ class Batch:
 
     def _apply(self, action: str, slots: list[int], seen: Tensor) -> None:
         model, rows = self._model, torch.tensor(slots, device=self._device)
-        select: Callable[[], Any] = lambda: map_state(lambda x: x[rows], self._state)  # noqa: E731
+        before = None if action == "start" else map_state(lambda x: x[rows], self._state)
         if action == "correct":
-            state = model.correct(select(), seen)
+            state = model.correct(before, seen)
         else:
             is_new = action == "start"
             points = self._tensor([self._subjects[s].given for s in slots]) if is_new else seen
@@ -166,9 +169,7 @@ class Batch:
             if is_new:
                 state = model.start(crops, pose, points, seen)
             else:
-                state = model.resume(select(), crops, pose, seen)
+                state = model.resume(before, crops, pose, seen)
         if self._state is None:  # empty slots idle on a copy of a real state
-            self._state = map_state(
-                lambda x: x[:1].repeat_interleave(len(self.numbers), 0), state
-            )
+            self._state = map_state(lambda x: x[:1].repeat_interleave(len(self.numbers), 0), state)
         map_state(lambda whole, part: whole.index_copy_(0, rows, part), self._state, state)

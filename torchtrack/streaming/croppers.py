@@ -1,6 +1,5 @@
 """Holding each clip's current block of frames, and cutting the batch's crops out of them."""
 
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -9,11 +8,7 @@ from torch import Tensor
 
 from torchtrack.face.crop import Image, cut
 from torchtrack.io.reader import on_host
-
-
-def crops_on_device(device: torch.device) -> bool:
-    """Whether frames are sent to the device whole. That takes Triton, which Windows lacks."""
-    return device.type == "cuda" and find_spec("triton") is not None
+from torchtrack.ops.poses import MAX_STRIDE
 
 
 class HostCropper:
@@ -89,7 +84,8 @@ class DeviceCropper(HostCropper):
 
     def cut(self, pose: Tensor, numbers: Tensor, slots: list[int] | None = None) -> Tensor:
         table = self._tables[len(self._layouts)]
-        return self._kernel.cut(table if slots is None else table[slots], pose, numbers, self.size)
+        rows = table if slots is None else table[slots]
+        return self._kernel.cut(rows, pose, numbers, self.size, MAX_STRIDE)
 
 
 def upload(frames: Any, device: torch.device) -> Tensor:

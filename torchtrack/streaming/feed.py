@@ -1,6 +1,7 @@
 """One clip on its way through a batch: its frames coming in, and its reports going out."""
 
 import threading
+from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from typing import Any, NamedTuple
 
@@ -32,12 +33,19 @@ class Feed:
     """Reads a clip a block ahead of its tracking, and uploads the block if `device` is given."""
 
     def __init__(
-        self, index: int, reader: Reader, subject: Subject, pool: Executor, device: torch.device | None
+        self,
+        index: int,
+        reader: Reader,
+        subject: Subject,
+        pool: Executor,
+        device: torch.device | None,
+        peek: Callable[..., object] | None,
     ) -> None:
         self.index, self.subject = index, subject
         self._reader, self._pool, self._device = reader, pool, device
         self._times: list[NDArray[np.float64]] = []
         self._reports: list[tuple[int, NDArray[np.float32]]] = []
+        self._peek, self._decoded = peek, 0
         self._array: Any = None
         self._ahead: Future[Any] | None = None
         pixels = reader.size[0] * reader.size[1]
@@ -60,6 +68,9 @@ class Feed:
         else:
             frames, times = self._reader.read(self._block)
             self._times.append(times)
+            if self._peek is not None:
+                self._peek(self.index, self._decoded, frames, self.subject.seen)
+            self._decoded += len(frames)
         if self._device is None or not len(frames):
             return frames
         if not hasattr(_threads, "stream"):
@@ -94,7 +105,9 @@ class Feed:
             before = np.zeros((first, head.shape[1]), np.float32)
             reports = np.concatenate([before, *(piece for _, piece in self._reports)])
         lookout = self.subject.lookout
-        return Tracked(reports, times, ClipInfo(lookout.faces if lookout else 0, self._reader.damage))
+        return Tracked(
+            reports, times, ClipInfo(lookout.faces if lookout else 0, self._reader.damage)
+        )
 
     def close(self) -> None:
         """Release the file, once no thread is reading it."""

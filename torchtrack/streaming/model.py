@@ -6,6 +6,7 @@ from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+import torch
 from torch import Tensor
 
 from torchtrack.landmarks import NUM_POINTS
@@ -13,6 +14,13 @@ from torchtrack.landmarks import NUM_POINTS
 # The columns that begin every method's report of a frame.
 SUCCESS, CONFIDENCE = 0, 1
 POINTS = slice(2, 2 + 2 * NUM_POINTS)
+# At this confidence or less, the point methods report no success.
+LOST_BELOW = 0.3
+
+
+def make_report(success: Tensor, confidence: Tensor, points: Tensor) -> Tensor:
+    """Those columns, from success and confidence (B, 1) and points (B, 18, 2)."""
+    return torch.cat([success.float(), confidence, points.flatten(1)], 1)
 
 
 class State(Protocol):

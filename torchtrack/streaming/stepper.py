@@ -70,4 +70,4 @@ def make_stepper(model: Model, device: torch.device, *, on_device: bool, compile
     """The fastest stepper for the device."""
     if on_device:
         return GraphStepper(model, DeviceCropper(model.crop_size, device), compile=compile)
-    return Stepper(model, HostCropper(model.crop_size, device))
+    return Stepper(model, HostCropper(model.crop_size, device), compile=compile)

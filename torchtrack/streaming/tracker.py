@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from torchtrack import kernels
 from torchtrack.config import TrackerConfig
 from torchtrack.errors import InputError
 from torchtrack.face.lookout import Lookout, NetworkLookout
@@ -19,7 +20,6 @@ from torchtrack.face.networks import warm_up
 from torchtrack.io.frames import check_frame, open_clip
 from torchtrack.streaming.batch import Batch, Subject
 from torchtrack.streaming.checks import check_points, choose_device
-from torchtrack.streaming.croppers import crops_on_device
 from torchtrack.streaming.feed import Feed, Tracked
 from torchtrack.streaming.model import Model
 from torchtrack.streaming.scheduler import Scheduler
@@ -38,7 +38,7 @@ class Tracker(ABC, Generic[R]):
         self.device = choose_device(config.device)
         self._config = config
         self._model = self._make_model()
-        self._on_device = crops_on_device(self.device)
+        self._on_device = kernels.run_on(self.device)
         self._idle_steppers: list[Stepper] = []
         self._live: Batch | None = None
         clips, particles = _BATCH_LIMITS[self.device.type]
@@ -78,10 +78,13 @@ class Tracker(ABC, Generic[R]):
         points: Sequence[Any] | None = None,
         *,
         progress: Callable[[int], object] | None = None,
+        peek: Callable[[int, int, Any, Any], object] | None = None,
     ) -> Iterator[tuple[int, R | InputError]]:
         """Like `track`, but yields (index, result or error) as each clip finishes.
 
-        `progress` is called with the number of frames just tracked.
+        `progress` is called with the number of frames just tracked. `peek` is shown each block of
+        frames that is decoded, in the decoder's thread: the clip's index, the first frame's number,
+        the frames, and the points at which the face was last seen, if any.
         """
         if isinstance(clips, str | PathLike) or getattr(clips, "ndim", 4) < 4:
             raise InputError("clips must be a list of clips; for one clip, pass [clip]")
@@ -104,7 +107,8 @@ class Tracker(ABC, Generic[R]):
             except InputError:
                 reader.close()
                 raise
-            return Feed(index, reader, subject, pool, self.device if self._on_device else None)
+            device = self.device if self._on_device else None
+            return Feed(index, reader, subject, pool, device, peek)
 
         unfinished = dict.fromkeys(range(len(clips)))
         while unfinished:
