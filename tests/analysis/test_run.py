@@ -209,3 +209,20 @@ def test_a_damaged_record_gets_a_clear_error(here, capsys):
     next(Path("out/.torchtrack/clips").iterdir()).write_bytes(b"junk")
     assert run("rest.mp4") == 1
     assert "damaged; delete it" in capsys.readouterr().err
+
+
+def test_parts_writes_boxes_and_treats_bad_input_alike(here, smile, capsys):
+    assert run("smile.mp4", "wall.mp4", "junk.mp4", "--overlay", command="parts") == 1
+    assert [row["status"] for row in rows()] == ["ok", "no_face", "unreadable"]
+    last = rows("smile.csv")[-1]
+    boxes = [f"{part}_{axis}" for part in ("upper_left", "upper_right", "lips") for axis in "xywh"]
+    assert list(last)[:17] == ["frame", "timestamp", "success", "model", "score", *boxes]
+    assert last["model"] in ("three", "five")
+    x, y, width, height = (float(last[f"lips_{axis}"]) for axis in "xywh")
+    np.testing.assert_allclose(
+        [x + width / 2, y + height / 2], smile.points[-1, 14:].mean(0), atol=5
+    )
+    assert set(list(rows("wall.csv")[0].values())[3:]) == {""}
+    assert Path("out/smile.overlay.mp4").exists()
+    assert run("smile.mp4") == 1
+    assert "a result of `torchtrack parts`" in capsys.readouterr().err

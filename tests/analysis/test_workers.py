@@ -6,6 +6,11 @@ import sys
 import time
 from pathlib import Path
 
+from torchtrack.analysis import workers
+from torchtrack.analysis.job import Job
+from torchtrack.analysis.methods import PointMethod
+from torchtrack.io.inputs import find_clips
+
 COMMAND = [sys.executable, "-m", "torchtrack", "run", "clips", "--device", "cpu"]
 
 
@@ -39,3 +44,10 @@ def test_a_workers_error_is_one_line(here):
     done = subprocess.run(command, capture_output=True, text=True)
     [line] = done.stderr.splitlines()
     assert (done.returncode, "cuda" in line.lower()) == (1, True)
+
+
+def test_workers_also_start_where_there_is_no_fork(here, monkeypatch):
+    monkeypatch.setattr(workers, "_can_fork", lambda: False)
+    clips = find_clips(["smile.mp4", "surprise.mp4"])
+    outcomes = Job(clips, PointMethod(device="cpu"), "out", workers=2).run()
+    assert [summary["emotion"] for _, summary in outcomes] == ["happiness", "surprise"]

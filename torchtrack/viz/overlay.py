@@ -29,6 +29,8 @@ def write_overlay(
             timestamps=tracks.timestamps.tolist(),
             fps=reader.fps,
             pixel_aspect=reader.pixel_aspect,
+            quality=23,
+            preset="ultrafast",  # even so, encoding takes most of the time
         )
 
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from torchtrack.tracks import PartTracks, Tracks
 
-_WIDTH, _HEIGHT, _LEFT, _RIGHT = 480, 140, 26, 470
+_WIDTH, _HEIGHT, _LEFT, _RIGHT = 480, 140, 26, 464
 _TOP, _CURVES_END, _STRIP_START, _BOTTOM = 14, 92, 102, 124
 
 
