@@ -13,7 +13,7 @@ from torchtrack.errors import InputError
 from torchtrack.ops.hog import HOG_LENGTH
 from torchtrack.parts.boxes import KINDS, PART_KINDS
 from torchtrack.parts.features import View
-from torchtrack.svm import ModelFile, load_model
+from torchtrack.svm import ModelFile, Svm, load_model
 
 MODEL_KIND = "parts"
 PRETRAINED = Path(__file__).with_name("pretrained.npz")
@@ -34,11 +34,11 @@ def load_classifiers(path: str | PathLike[str] | None) -> ModelFile:
 class Likelihood:
     """The log-probability (B, P, N) that boxes (B, P, 4, N) in a view hold these parts."""
 
-    def __init__(self, model: ModelFile, parts: Sequence[int], device: torch.device) -> None:
+    def __init__(self, svms: dict[str, Svm], parts: Sequence[int], device: torch.device) -> None:
         # The last bits of a product depend on its batch. In float64, rounding hides them.
         self._dtype = torch.float64 if device.type == "cpu" else torch.float32
         runs = [(kind, len(list(run))) for kind, run in groupby(PART_KINDS[p] for p in parts)]
-        self._svms = [model.svms[kind].to(device, self._dtype) for kind, _ in runs]
+        self._svms = [svms[kind].to(device, self._dtype) for kind, _ in runs]
         self._counts = [count for _, count in runs]
 
     def __call__(self, view: View, boxes: Tensor) -> Tensor:

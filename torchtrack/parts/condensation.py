@@ -13,11 +13,11 @@ from torchtrack.config import PartConfig
 from torchtrack.filtering import Draws, Noise, particle_step
 from torchtrack.landmarks import INDEX
 from torchtrack.ops.poses import EYE_DISTANCE
-from torchtrack.ops.sampling import central_normal
 from torchtrack.parts import boxes as part
 from torchtrack.parts.classifiers import Likelihood
 from torchtrack.parts.features import REACH, Viewer
-from torchtrack.parts.report import RESTARTS, make_report
+from torchtrack.parts.motion import SETTLING_FRAMES, walk
+from torchtrack.parts.report import RESTARTS, part_report
 from torchtrack.streaming.model import CONFIDENCE, Model
 from torchtrack.svm import ModelFile
 from torchtrack.tracks import PART_MODELS
@@ -30,14 +30,17 @@ _PARTS = {
 }
 _CROP = 160
 # The random walk's standard deviations in crop pixels, for x, y, width and height. A brow takes
-# its eye's step, and then its own. No step is longer than `_LONGEST` standard deviations.
-_STEP, _BROW_STEP, _LONGEST = (K("SX", 3.5), K("SY", 3.0), K("SS", 1.0), K("SS", 1.0)), (0.7, 1.0, 1.0, 1.0), 3.0
+# its eye's step, and then its own.
+_STEP, _BROW_STEP = (K("SX", 3.5), K("SY", 3.0), K("SS", 1.0), K("SS", 1.0)), (0.7, 1.0, 1.0, 1.0)
 # The least and greatest size of a box, as multiples of its kind's usual one. Mouths open.
 _SIZES, _TALLEST_LIPS = (K("LO", 0.8), K("HI", 1.25)), 1.8
 # A model has lost track when the geometric mean of its parts' probabilities is below this.
 LOST_BELOW = K("PLOST", 0.05)
-# How often the filters run on the frame in which they start, and the frames between restarts.
-_SETTLING, _RESTART_INTERVAL = 3, int(K("RI", 2))
+# It has also lost track when its parts no longer make a face. These are the greatest slope between
+# the upper parts; and, in their distance, how far aside and how far below them the lips may be.
+_STEEPEST, _SIDEWAYS, _DEPTHS = 0.8, K("SIDE", 0.35), (K("D0", 0.9), K("D1", 1.75))
+# The fewest frames between two searches for the face.
+_RESTART_INTERVAL = int(K("RI", 2))
 # The share of a change in the face's size that the crop follows in a frame.
 _ZOOM_GAIN = 0.2
 
@@ -76,6 +79,16 @@ def _spread(centres: Tensor) -> tuple[Tensor, Tensor]:
     return middle, (centres - middle[:, None]).square_().flatten(1).sum(1, keepdim=True).sqrt_()
 
 
+def _is_face(centres: Tensor) -> Tensor:
+    """Whether the centres (B, 3, 2) of the upper parts and the lips lie as they can in a face."""
+    left, right, lips = centres.unbind(1)
+    (across_x, across_y), (down_x, down_y) = (right - left).unbind(1), (lips - (left + right) * 0.5).unbind(1)
+    square = across_x * across_x + across_y * across_y
+    sideways, depth = across_x * down_x + across_y * down_y, across_x * down_y - across_y * down_x
+    is_level = across_y.abs() < across_x * _STEEPEST
+    return is_level & (sideways.abs() < square * _SIDEWAYS) & (depth > square * _DEPTHS[0]) & (depth < square * _DEPTHS[1])
+
+
 class Condensation(Model[CondensationState]):
     """Modes `three`, `five` and `best`. See docs/parts.md."""
 
@@ -89,7 +102,7 @@ class Condensation(Model[CondensationState]):
         self._lengths = [len(_PARTS[name]) for name in names]
         self._by_product = config.scoring == "product"
         self._rule, self._viewer = part.BoxRule(device), Viewer(parts, device)
-        self._likelihood = Likelihood(model, parts, device)
+        self._likelihood = Likelihood(model.svms, parts, device)
         self._noise = Noise(config, device, filters=len(parts), dimensions=4)
 
         def tensor(values: object) -> Tensor:
@@ -124,7 +137,7 @@ class Condensation(Model[CondensationState]):
 
     def step(self, state: CondensationState, crops: Tensor, frame: Tensor) -> CondensationState:
         restarts = state.report[:, RESTARTS, None]
-        return self._conclude(*self._filter(state.particles, crops, frame), state.pose, restarts)
+        return self._conclude(state.particles, *self._filter(state.particles, crops, frame), state.pose, restarts)
 
     def is_due(self, report: NDArray[np.float32], waited: NDArray[np.int64]) -> NDArray[np.bool_]:
         return (report[:, CONFIDENCE] < LOST_BELOW) & (waited >= _RESTART_INTERVAL)
@@ -151,11 +164,10 @@ class Condensation(Model[CondensationState]):
     def _settle(
         self, particles: Tensor, crops: Tensor, pose: Tensor, restarts: Tensor
     ) -> CondensationState:
-        """A detector places the parts only roughly, so filter its frame a few times."""
-        for turn in range(_SETTLING):
-            number = torch.full((len(pose),), -1 - turn, device=pose.device)
+        for frame in SETTLING_FRAMES:
+            number = torch.full((len(pose),), frame, device=pose.device)
             particles, means, log_scores = self._filter(particles, crops, number)
-        return self._conclude(particles, means, log_scores, pose, restarts)
+        return self._conclude(particles, particles, means, log_scores, pose, restarts)
 
     def _filter(self, particles: Tensor, crops: Tensor, frame: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The resampled particles, their mean boxes (B, P, 4, 1), and those boxes' log scores."""
@@ -164,8 +176,7 @@ class Condensation(Model[CondensationState]):
         anchor = torch.nn.functional.pad(centres, (0, 2))[..., None]
 
         def propose(uniform: Tensor) -> Tensor:
-            limit = self._steps * _LONGEST
-            steps = central_normal(limit * 0, self._steps, -limit, limit, uniform)
+            steps = walk(self._steps, uniform)
             steps += steps[:, self._filters].mul_(self._follows)
             return steps.add_(particles).clamp_(anchor + self._lower, anchor + self._upper)
 
@@ -179,22 +190,24 @@ class Condensation(Model[CondensationState]):
         return posterior.particles, means, self._likelihood(view, means)[..., 0]
 
     def _conclude(
-        self, particles: Tensor, means: Tensor, log_scores: Tensor, pose: Tensor, restarts: Tensor
+        self, before: Tensor, particles: Tensor, means: Tensor, log_scores: Tensor, pose: Tensor, restarts: Tensor
     ) -> CondensationState:
         """Choose between the models by equations 11 and 12, and centre the crop on the winner."""
         runs = log_scores.split(self._lengths, 1)
         products = torch.stack([run.sum(1) for run in runs], 1).exp_()
         scores = torch.stack([run.mean(1) for run in runs], 1).exp_()
-        is_tracking = scores >= LOST_BELOW
-        score, winner = ((products if self._by_product else scores) * is_tracking).max(1, keepdim=True)
-        success = is_tracking.any(1, keepdim=True)
-
         zoom, shift = _axes(pose)
         found = (means * zoom).add_(shift)[..., 0].split(self._lengths, 1)
         whole = [
             part.with_uppers(own) if name == "five" else torch.nn.functional.pad(own, (0, 0, 0, 4))
             for name, own in zip(self._names, found, strict=True)
         ]
+        scores *= torch.stack([_is_face(own[:, :3, :2]) for own in whole], 1)
+        is_tracking = scores >= LOST_BELOW
+        score, winner = ((products if self._by_product else scores) * is_tracking).max(1, keepdim=True)
+        success = is_tracking.any(1, keepdim=True)
+        # A lost model waits where it was. Left to roam, it would find something that scores well.
+        particles = torch.where(is_tracking[:, self._owners, None, None], particles, before)
         boxes = torch.where(winner[..., None] == 0, whole[0], whole[-1])
 
         middle, spread = _spread(boxes[:, :3, :2])
@@ -202,5 +215,5 @@ class Condensation(Model[CondensationState]):
         growth = (spread / (zoom * self._usual_spread)).clamp_(0.8, 1.25).sub_(1).mul_(_ZOOM_GAIN)
         following = torch.where(success[..., None], _upright(middle, growth.add_(1).mul_(zoom)), pose)
         head = torch.cat([success.float(), scores.amin(1, keepdim=True)], 1)
-        report = make_report(head, self._numbers[winner], score, restarts, boxes)
+        report = part_report(head, self._numbers[winner], score, restarts, boxes)
         return CondensationState(following, report, self._moved(particles, pose, following), scores)

@@ -13,15 +13,19 @@ from torchtrack.face.crop import Image, cut
 from torchtrack.landmarks import MIRROR
 from torchtrack.ops.poses import EYE_DISTANCE, invert, level_pose, transform
 from torchtrack.parts.boxes import BoxRule, overlap
-from torchtrack.parts.features import REACH, Viewer
+from torchtrack.parts.features import REACH, View, Viewer
+from torchtrack.parts.classifiers import Likelihood
 from torchtrack.tracks import PART_NAMES
 K = lambda name, default: float(os.environ.get(name, default))
 
+# How many altered views of the faces the SVMs learn from, by default.
+VIEWS = 2000
 _SIDE, _EYE_ROW = 192, 80.0
-# For each part in a view: boxes on it, near misses, and boxes elsewhere on or around the face.
-HITS, _NEAR, _FAR = 2, 4, 2
+# The boxes on each part in a view, and the boxes out of which its misses are chosen.
+HITS, _CANDIDATES = 2, 32
 # The standard deviations of a box's x and y in crop pixels, and of its log width and log height.
 _HIT_ERROR, _NEAR_ERROR = (0.6, 0.6, 0.02, 0.02), (K("NX", 4.0), K("NY", 3.0), 0.15, 0.15)
+_WIDE_ERROR = (7.0, 7.0, 0.25, 0.3)
 # A miss overlaps the true box by less than this IoU.
 _MISS_BELOW = K("MISS", 0.75)
 
@@ -41,7 +45,9 @@ class Face(NamedTuple):
 
 
 def _warped(face: Face, random: np.random.Generator) -> Face:
-    """The face a little rolled, turned, nodded and resized."""
+    """The face a little rolled, turned, nodded and resized, and perhaps in a mirror."""
+    if random.random() < 0.5:
+        face = Face(cv2.flip(face.image, 1), np.float32([_SIDE - 1, 0]) + face.points[list(MIRROR)] * np.float32([-1, 1]))
     roll, shear = random.normal(0, [K("ROLL", 0.13), 0.06])
     zoom = np.exp(random.normal(0, 0.06) + np.array([0, random.normal(0.02, 0.09)]))
     cosine, sine = np.cos(roll), np.sin(roll)
@@ -71,24 +77,47 @@ def _jittered(boxes: Tensor, errors: tuple[float, ...], count: int, random: np.r
     return torch.cat([centres + noise[..., :2].clamp(-REACH, REACH), sizes * noise[..., 2:].exp()], -1)
 
 
-def draw_examples(faces: list[Face], random: np.random.Generator) -> Tensor:
-    """Descriptors (F, 7, N, 36) from one view of each face. A part's first `HITS` boxes are on it."""
+def _clutter(random: np.random.Generator) -> Image:
+    """Overlapping shapes, which stand in for whatever else a camera may see."""
+    image = np.full((_SIDE, _SIDE), 128, np.uint8)
+    for size in np.sort(random.exponential(25, (random.integers(20, 200), 2)), 0)[::-1] + 2:
+        shape = (random.uniform(0, _SIDE, 2).tolist(), size.tolist(), random.choice([0, 180]) * random.random())
+        shade = random.uniform(0, 255)
+        if random.random() < 0.5:
+            cv2.ellipse(image, shape, shade, cv2.FILLED)
+        else:
+            cv2.fillConvexPoly(image, cv2.boxPoints(shape).astype(np.int32), shade)
+    return image
+
+
+def draw_examples(faces: list[Face], random: np.random.Generator, rival: Likelihood | None) -> Tensor:
+    """Descriptors (F, 7, N, 36) from one view of each face. A part's first `HITS` boxes are on it.
+
+    Given a `rival`, most of the misses are the ones that it likes best out of many.
+    """
     views = [_warped(face, random) for face in faces]
     crops = torch.from_numpy(np.stack([_relit(view.image, random) for view in views]))
+    clutter = torch.from_numpy(np.stack([_relit(_clutter(random), random) for _ in views]))
     true = BoxRule()(torch.from_numpy(np.stack([view.points for view in views])))
     viewer = Viewer(range(len(PART_NAMES)))
 
-    def describe(around: Tensor, boxes: Tensor) -> Tensor:
-        return viewer(crops, around[..., :2]).describe(boxes.mT)
+    def misses(view: View, around: Tensor, errors: tuple[float, ...], count: int, *, hard: bool = True) -> Tensor:
+        boxes = _jittered(around, errors, _CANDIDATES, random)
+        merit = rival(view, boxes.mT) if rival and hard else torch.zeros(boxes.shape[:-1])
+        merit[overlap(boxes, true[:, :, None])[1] >= _MISS_BELOW] = -torch.inf
+        best = merit.argsort(dim=-1, descending=True, stable=True)[..., :count, None]
+        return view.describe(boxes.take_along_dim(best, 2).mT)
 
-    near = _jittered(true, _NEAR_ERROR, 8 * _NEAR, random)
-    is_hit = overlap(near, true[:, :, None])[1] >= _MISS_BELOW
-    near = near.take_along_dim(is_hit.byte().argsort(dim=-1, stable=True)[..., :_NEAR, None], 2)
-    examples = [describe(true, torch.cat([_jittered(true, _HIT_ERROR, HITS, random), near], 2))]
-    for _ in range(_FAR):
-        distance = random.uniform(0.15, 0.9, true.shape[:2]) * EYE_DISTANCE
+    view = viewer(crops, true[..., :2])
+    examples = [
+        view.describe(_jittered(true, _HIT_ERROR, HITS, random).mT),
+        misses(view, true, _NEAR_ERROR, 3, hard=False),
+        misses(view, true, _WIDE_ERROR, 1),
+    ]
+    for images in (crops, clutter):
+        distance = random.uniform(0.2, 0.9, true.shape[:2]) * EYE_DISTANCE
         away = distance * np.exp(2j * np.pi * random.random(true.shape[:2]))
         elsewhere = true.clone()
         elsewhere[..., :2] += torch.view_as_real(torch.from_numpy(away))
-        examples.append(describe(elsewhere, _jittered(elsewhere, _NEAR_ERROR, 1, random)))
+        examples.append(misses(viewer(images, elsewhere[..., :2]), elsewhere, _WIDE_ERROR, 1))
     return torch.cat(examples, 2)

@@ -13,23 +13,22 @@ from torch import Tensor
 from torchtrack.ops.hog import HOG_LENGTH
 from torchtrack.ops.poses import EYE_DISTANCE
 from torchtrack.parts.boxes import KINDS, PART_KINDS, BoxRule
-from torchtrack.parts.classifiers import MODEL_KIND
-from torchtrack.parts.examples import HITS, Face, draw_examples
+from torchtrack.parts.classifiers import MODEL_KIND, Likelihood
+from torchtrack.parts.examples import HITS, VIEWS, Face, draw_examples
 from torchtrack.svm import ModelFile, Svm
 from torchtrack.svm.export import export_svc
 K = lambda name, default: float(os.environ.get(name, default))
 
-VIEWS = 2000
 # How many vectors each SVM is left with.
 _VECTORS = int(K("VEC", 64))
 _C, _GAMMA = K("C", 3.0), K("GAMMA", 0.5) / HOG_LENGTH
-_MOST_EXAMPLES, _CHUNK = 16_000, 100
+_CHUNK = 50
 
 
-def _examples(faces: list[Face], views: int, random: np.random.Generator) -> Tensor:
+def _examples(faces: list[Face], views: int, random: np.random.Generator, rival: Likelihood | None) -> Tensor:
     order = np.resize(random.permutation(len(faces)), views)
     chunks = np.array_split(order, -(-views // _CHUNK))
-    return torch.cat([draw_examples([faces[index] for index in each], random) for each in chunks])
+    return torch.cat([draw_examples([faces[index] for index in each], random, rival) for each in chunks])
 
 
 def _of_kind(examples: Tensor, kind: str) -> tuple[Tensor, Tensor]:
@@ -92,15 +91,20 @@ def fit_classifiers(faces: list[Face], *, seed: int = 0, views: int = VIEWS) -> 
     """Fit on the first four fifths of the faces. The rest calibrate and test the probabilities."""
     random = np.random.default_rng(seed)
     split = len(faces) * 4 // 5
-    fitted = _examples(faces[:split], views, random)
-    held_out = _examples(faces[split:], views // 4, random)
-    fits = {kind: _fit(_of_kind(fitted, kind), _of_kind(held_out, kind), seed) for kind in KINDS}
+    rival, fitted, held_out = None, torch.empty(0), torch.empty(0)
+    # Each round adds the misses that fool the SVMs of the one before.
+    for count in (views // 6, views // 3, views // 2):
+        fitted = torch.cat([fitted, _examples(faces[:split], count, random, rival)])
+        held_out = torch.cat([held_out, _examples(faces[split:], count // 4, random, rival)])
+        fits = {kind: _fit(_of_kind(fitted, kind), _of_kind(held_out, kind), seed) for kind in KINDS}
+        svms = {kind: svm for kind, (svm, _) in fits.items()}
+        rival = Likelihood(svms, range(len(PART_KINDS)), torch.device("cpu"))
 
     boxes = BoxRule()(torch.from_numpy(np.stack([face.points for face in faces])))
     usual = boxes.median(0).values / EYE_DISTANCE
     return ModelFile(
         MODEL_KIND,
-        svms={kind: svm for kind, (svm, _) in fits.items()},
+        svms=svms,
         arrays={kind: usual[PART_KINDS.index(kind), 2:].numpy() for kind in KINDS},
         metadata={
             "spread": float((usual[:3, :2] - usual[:3, :2].mean(0)).norm()),

@@ -12,43 +12,67 @@ from torchtrack.config import PartConfig
 from torchtrack.filtering import Draws, Noise, particle_step
 from torchtrack.landmarks import NUM_POINTS
 from torchtrack.ops.poses import invert, transform
-from torchtrack.ops.sampling import central_normal
 from torchtrack.parts.boxes import LIPS, BoxRule, with_uppers
 from torchtrack.parts.classifiers import Likelihood
 from torchtrack.parts.features import Viewer
-from torchtrack.parts.report import RESTARTS, make_report
+from torchtrack.parts.motion import SETTLING_FRAMES, walk
+from torchtrack.parts.report import RESTARTS, part_report
 from torchtrack.points.robust import Robust
-from torchtrack.streaming.model import POINTS, Model
+from torchtrack.streaming.model import POINTS, SUCCESS, Model
 from torchtrack.svm import ModelFile
 from torchtrack.tracks import PART_NAMES
 K = lambda name, default: float(os.environ.get(name, default))
 
-# How far a box typically lies from the one around its points, in crop pixels: x, y, width, height.
-_SPREAD = (K("JP", 1.0), K("JP", 1.0), K("JS", 1.0), K("JS", 1.0))
-# The share of that offset which lasts from one frame to the next.
-_MEMORY = K("JM", 0.7)
+
+class _Prior(NamedTuple):
+    """How a box differs from the one around its points.
+
+    Attributes:
+        shift: The standard deviation of its centre, in crop pixels.
+        growth: That of its size.
+        memory: The share of the difference that lasts from one frame to the next.
+    """
+
+    shift: float
+    growth: float
+    memory: float
+
+
+# While the landmark network checks the points, and while they are left to drift.
+_CHECKED, _UNCHECKED = _Prior(K("JP", 0.7), K("JS", 0.7), K("JM", 0.7)), _Prior(K("UP", 2), K("US", 1), K("UM", 0.9))
 # Added to each probability, so that an SVM that sees its part nowhere pulls nowhere.
 _DOUBT = K("JD", 0.05)
+# The most frames between two checks by the network, and the fewest between two AdaBoost restarts
+# for a part whose probability is below `_ASTRAY_BELOW`.
+_INTERVAL, _ASTRAY_BELOW = K("JI", 5), K("JA", 0.01)
+# The report's column, after the point model's own, for the lowest probability of any part.
+_WEAKEST = POINTS.stop
 
 
 class JointState(NamedTuple):
-    """Attributes:
-    head: The state of the point model.
-    report: That model's report, then the columns of `parts.report`.
-    offsets: The particles (B, 5, 4, N) of the lips, eyes and brows, from their points' boxes.
+    """Points that follow the head, and boxes relative to them.
+
+    Attributes:
+        head: The state of the point model.
+        report: That model's report, `_WEAKEST`, and the columns of `parts.report`.
+        offsets: The particles (B, 5, 4, N) of the lips, eyes and brows, less their points' boxes.
+        crops: The latest frame's crops.
+        crop_pose: Where those were cut.
     """
 
     head: Any
     report: Tensor
     offsets: Tensor
+    crops: Tensor
+    crop_pose: Tensor
 
     @property
     def pose(self) -> Tensor:
         return self.head.pose
 
-    def unwrapped(self) -> Any:
-        """The point model's state, with what the engine has written into the report."""
-        return self.head._replace(report=self.report[:, : POINTS.stop])
+    @property
+    def restarts(self) -> Tensor:
+        return self.report[:, RESTARTS, None]
 
 
 class Joint(Model[JointState]):
@@ -61,9 +85,11 @@ class Joint(Model[JointState]):
         parts = range(len(PART_NAMES))
         self._count = config.num_particles
         self._rule, self._viewer = BoxRule(device), Viewer(parts, device)
-        self._likelihood = Likelihood(model, parts, device)
+        self._likelihood = Likelihood(model.svms, parts, device)
         self._noise = Noise(config, device, filters=5, dimensions=4)
-        self._step = torch.tensor(_SPREAD, device=device)[:, None] * (1 - _MEMORY**2) ** 0.5
+        shift, growth, self._memory = _CHECKED if self.is_supervised and config.reanchor else _UNCHECKED
+        spread = torch.tensor([[shift], [shift], [growth], [growth]], device=device)
+        self._steps = spread * (1 - self._memory**2) ** 0.5
         # The lips have a filter, and each side has one for its eye and its brow.
         self._filters = torch.tensor([0, 1, 2, 1, 2], device=device)
 
@@ -71,32 +97,36 @@ class Joint(Model[JointState]):
         return self._head.place(points)
 
     def start(self, crops: Tensor, pose: Tensor, points: Tensor, seen: Tensor) -> JointState:
-        head = self._head.start(crops, pose, points, seen)
-        return self._begin(head, crops, pose, pose.new_zeros(len(pose), 1))
+        return self._begin(crops, pose, points, pose.new_zeros(len(pose), 1))
 
     def step(self, state: JointState, crops: Tensor, frame: Tensor) -> JointState:
-        head = self._head.step(state.unwrapped(), crops, frame)
-        restarts = state.report[:, RESTARTS, None]
-        return self._refine(head, state.offsets, crops, state.pose, frame, restarts)
+        head = self._head.step(state.head, crops, frame)
+        return self._refine(head, state.offsets, crops, state.pose, frame, state.restarts)
 
     def is_due(self, report: NDArray[np.float32], waited: NDArray[np.int64]) -> NDArray[np.bool_]:
-        if not self.is_supervised:
-            return report[:, 0] == 0
-        return self._head.is_due(report, waited)
+        is_time = waited >= _INTERVAL
+        if self.is_supervised:
+            return is_time | self._head.is_due(report, waited)
+        return (report[:, SUCCESS] == 0) | (is_time & (report[:, _WEAKEST] < _ASTRAY_BELOW))
 
     def correct(self, state: JointState, seen: Tensor) -> JointState:
-        head = self._head.correct(state.unwrapped(), seen)
-        report = torch.cat([head.report, state.report[:, POINTS.stop :]], 1)
-        return JointState(head, report, state.offsets)
+        # A box needs no neutral frame to compare with, so the points simply start afresh.
+        crops, pose = state.crops, state.crop_pose
+        head = self._head.start(crops, pose, seen, seen)
+        number = torch.full((len(pose),), SETTLING_FRAMES[0], device=pose.device)
+        return self._refine(head, state.offsets, crops, pose, number, state.restarts)
 
     def resume(self, state: JointState, crops: Tensor, pose: Tensor, seen: Tensor) -> JointState:
-        head = self._head.resume(state.unwrapped(), crops, pose, seen)
-        return self._begin(head, crops, pose, state.report[:, RESTARTS, None] + 1)
+        return self._begin(crops, pose, seen, state.restarts + 1)
 
-    def _begin(self, head: Any, crops: Tensor, pose: Tensor, restarts: Tensor) -> JointState:
+    def _begin(self, crops: Tensor, pose: Tensor, points: Tensor, restarts: Tensor) -> JointState:
+        head = self._head.start(crops, pose, points, points)
         offsets = pose.new_zeros(len(pose), 5, 4, self._count)
-        number = torch.full((len(pose),), -1, device=pose.device)
-        return self._refine(head, offsets, crops, pose, number, restarts)
+        for frame in SETTLING_FRAMES:
+            number = torch.full((len(pose),), frame, device=pose.device)
+            state = self._refine(head, offsets, crops, pose, number, restarts)
+            offsets = state.offsets
+        return state
 
     def _refine(
         self, head: Any, offsets: Tensor, crops: Tensor, pose: Tensor, frame: Tensor, restarts: Tensor
@@ -106,10 +136,6 @@ class Joint(Model[JointState]):
         view = self._viewer(crops, expected[..., :2])
         expected = expected[:, LIPS:, :, None]
 
-        def propose(uniform: Tensor) -> Tensor:
-            limit = self._step * 3
-            return central_normal(offsets * _MEMORY, self._step, offsets * _MEMORY - limit, offsets * _MEMORY + limit, uniform)
-
         def weigh(proposed: Tensor) -> Tensor:
             logs = self._likelihood(view, with_uppers(expected + proposed))
             uppers, lips, eyes, brows = logs.exp_().add_(_DOUBT).log_().split([2, 1, 2, 2], 1)
@@ -117,7 +143,11 @@ class Joint(Model[JointState]):
             return torch.cat([lips, sides, sides], 1)
 
         uniform, picks = self._noise.draw(frame)
-        posterior = particle_step(propose, weigh, Draws(uniform, picks[:, self._filters]))
+        posterior = particle_step(
+            lambda uniform: walk(self._steps, uniform).add_(offsets * self._memory),
+            weigh,
+            Draws(uniform, picks[:, self._filters]),
+        )
         logs = self._likelihood(view, with_uppers(expected + posterior.mean[..., None]))[..., 0]
         scores = torch.stack([logs[:, : LIPS + 1].mean(1), logs[:, LIPS:].mean(1)], 1).exp_()
         score, winner = scores.max(1, keepdim=True)
@@ -127,5 +157,7 @@ class Joint(Model[JointState]):
         shifts, growths = posterior.mean[:, :, None].split(2, -1)
         changes = torch.cat([(turn * shifts).sum(-1), (turn.abs() * growths).sum(-1)], -1)
         boxes = with_uppers(changes.add_(self._rule(points)[:, LIPS:]))
-        report = make_report(head.report, winner, score, restarts, boxes)
-        return JointState(head, report, posterior.particles)
+        first = torch.cat([head.report, logs.amin(1, keepdim=True).exp_()], 1)
+        report = part_report(first, winner, score, restarts, boxes)
+        # A copy, as a CUDA graph writes the next pose over this one.
+        return JointState(head, report, posterior.particles, crops, pose.clone())
