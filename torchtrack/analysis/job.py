@@ -131,7 +131,9 @@ class Job:
         sources = [Source.of(self.clips[index]) for index in share]
         spools: dict[int, FaceSpool] = defaultdict(FaceSpool)
         try:
-            for place, result in self.method.stream(sources, progress=tell):
+            for place, result in self.method.stream(
+                sources, progress=tell, peek=lambda place, *seen: spools[place].add(*seen)
+            ):
                 spool, failure = spools.pop(place, None), None
                 try:
                     if isinstance(result, InputError):

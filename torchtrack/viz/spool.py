@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from torchtrack.io.reader import Frame
 
-_SIDE = 160
+_SIDE = 150
 # The pictures' side over the extent of the points, which leaves the face room to move.
-_REACH = 1.9
+_REACH = 1.7
 # In a longer clip, a seek costs little beside decoding all of it.
 _LAST_FRAME = 500
 
@@ -50,18 +50,17 @@ class FaceSpool:
             if first == 0:  # usually the neutral frame
                 self._write(0, np.array(frames[:1]), None)
             return
-        low, high = points.min(0), points.max(0)
-        side = _REACH * max(high - low)
-        corners = (low + high + np.array([[-side], [side]])) / 2
-        left, top, right, bottom = (
-            corners.clip(0, frames[0].shape[::-1]).astype(int).ravel().tolist()
-        )
-        if min(right - left, bottom - top) <= side / _SIDE:
+        (left, right), (top, bottom) = map(_span, _around(points), frames[0].shape[::-1])
+        # Whole steps, because OpenCV halves or thins a picture three times as fast as it resamples.
+        step = max(round(max(right - left, bottom - top) / _SIDE), 1)
+        width, height = (right - left) // step, (bottom - top) // step
+        if min(width, height) < 1:
             return
-        width, height = (round(each * _SIDE / side) for each in (right - left, bottom - top))
+        right, bottom = left + width * step, top + height * step
+        how = cv2.INTER_AREA if step == 2 else cv2.INTER_NEAREST
         faces = np.empty((len(frames), height, width), np.uint8)
         for frame, face in zip(frames, faces, strict=True):
-            cv2.resize(frame[top:bottom, left:right], (width, height), face)
+            cv2.resize(frame[top:bottom, left:right], (width, height), face, interpolation=how)
         self._write(first, faces, (left, top, right, bottom))
 
     def get(self, frame: int, marks: NDArray[np.float64]) -> View | None:
@@ -87,3 +86,15 @@ class FaceSpool:
             return  # no room: these frames will be sought instead
         for index in range(written // images[0].size):
             self._kept[first + index] = start + index * images[0].size, images.shape[1:], box
+
+
+def _around(points: NDArray[np.floating]) -> list[tuple[float, float]]:
+    """The centre and the reach, along x and along y, of a square around the points."""
+    axes = points.T.tolist()
+    reach = _REACH * max(max(axis) - min(axis) for axis in axes) / 2
+    return [((min(axis) + max(axis)) / 2, reach) for axis in axes]
+
+
+def _span(around: tuple[float, float], limit: int) -> tuple[int, int]:
+    centre, reach = around
+    return max(int(centre - reach), 0), min(int(centre + reach), limit)
