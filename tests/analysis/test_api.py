@@ -1,6 +1,8 @@
+import cv2
 import matplotlib
 import numpy as np
 import pytest
+import torch
 
 import torchtrack as tt
 from torchtrack.analysis import methods
@@ -62,3 +64,15 @@ def test_plot_draws_each_class_over_time(here):
     line = next(line for line in upper.lines if line.get_label() == "happiness")
     np.testing.assert_allclose(line.get_xydata(), table[["timestamp", "happiness"]], atol=1e-3)
     np.testing.assert_allclose(lower.lines[0].get_ydata(), table["confidence"], atol=1e-3)
+
+
+def test_views_and_frame_folders_give_the_same_points_as_a_clean_array(here, smile):
+    frames = smile.frames[:6]
+    (here / "frames").mkdir()
+    for index, frame in enumerate(frames):
+        cv2.imwrite(f"frames/{index + 7}.png", frame[..., ::-1])
+    reversed_view = np.ascontiguousarray(frames[:, ::-1, ::-1, ::-1])[:, ::-1, ::-1, ::-1]
+    planar = torch.from_numpy(frames).permute(0, 3, 1, 2).contiguous().permute(0, 2, 3, 1)
+    clean, *others = tt.analyze([frames, reversed_view, planar, "frames"], device="cpu")
+    for other in others:
+        np.testing.assert_allclose(other.tracks.points, clean.tracks.points, atol=0.3)

@@ -214,3 +214,25 @@ def test_dropped_frames_in_an_avi_keep_their_time(encode, numbered):
     _, times, damage = read_all(path)
     np.testing.assert_allclose(times, np.array(ticks) / 1000, atol=1e-6)
     assert damage is None
+
+
+@pytest.mark.parametrize(("name", "codec", "pixels"), FORMATS[::2])
+def test_any_damage_gives_frames_or_an_input_error(encode, numbered, name, codec, pixels):
+    path = encode(numbered(), name, codec, pixels, muxer={"movflags": "faststart"})
+    whole = np.frombuffer(path.read_bytes(), np.uint8)
+    outcomes = set()
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        content = whole[: rng.integers(1, 2 * len(whole))].copy()
+        content[rng.integers(min(len(content), 1500), size=seed % 4)] = rng.integers(256)
+        path.write_bytes(content.tobytes())
+        try:
+            frames, times, _ = read_all(path)
+            assert len(frames) == len(times)
+            assert np.isfinite(times).all()
+            with open_clip(path, colour=True) as reader:
+                reader.pick(times[-1:])
+            outcomes.add("frames")
+        except InputError:
+            outcomes.add("refused")
+    assert "frames" in outcomes

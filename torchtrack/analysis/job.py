@@ -21,9 +21,6 @@ from torchtrack.viz.report import Pictures
 from torchtrack.viz.spool import FaceSpool
 from torchtrack.viz.stills import make_stills
 
-# Each open clip holds a decoder. More at once would cost memory and gain little speed.
-_BATCH_SIZE = 16
-
 
 class Job:
     """Clips, a method and an output folder.
@@ -50,7 +47,6 @@ class Job:
             check_count("workers", workers, 1, 1024)
         self.clips = clips
         self.method = method
-        method.config.batch_size = method.config.batch_size or _BATCH_SIZE
         self.folder = OutputFolder(output, command=method.command)
         self.reused = 0
         self._overlay = overlay

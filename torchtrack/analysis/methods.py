@@ -29,6 +29,9 @@ from torchtrack.landmarks import NUM_POINTS
 from torchtrack.points import PointTracker
 from torchtrack.tracks import PartTracks, Tracks
 
+# Each open file holds a decoder. More at once would cost memory and gain little speed.
+_OPEN_FILES = 16
+
 
 class Source(NamedTuple):
     """A clip as a path or an array, its first points as either, and its baseline's path."""
@@ -73,6 +76,12 @@ class Method(ABC):
         self, sources: Sequence[Source], **hooks: Any
     ) -> Iterator[tuple[int, ClipResult | InputError]]:
         """Each source's index and result, as it finishes. `hooks` go to the tracker's `stream`."""
+
+    def _tracker_settings(self, sources: Sequence[Source]) -> dict[str, Any]:
+        settings = asdict(self.config)
+        if all(isinstance(each.frames, Path) for each in sources):
+            settings["batch_size"] = self.config.batch_size or _OPEN_FILES
+        return settings
 
     def _describe(self, source: Source, tracks: Tracks | PartTracks, note: str) -> dict[str, Any]:
         faces, face, damage = tracks.info.faces, self.config.face, tracks.info.damage
@@ -151,7 +160,7 @@ class PointMethod(Method):
     def stream(
         self, sources: Sequence[Source], *, peek: Any = None, **hooks: Any
     ) -> Iterator[tuple[int, Result | InputError]]:
-        tracker = PointTracker(**asdict(self.config))
+        tracker = PointTracker(**self._tracker_settings(sources))
         paths = list(dict.fromkeys(each.baseline for each in sources if each.baseline))
         baselines = {paths[index]: tracks for index, tracks in tracker.stream(paths, **hooks)}
         ready, starts = [], []
@@ -223,7 +232,7 @@ class PartMethod(Method):
     ) -> Iterator[tuple[int, PartResult | InputError]]:
         from torchtrack.parts import PartTracker
 
-        tracker = PartTracker(**asdict(self.config))
+        tracker = PartTracker(**self._tracker_settings(sources))
         for index, tracks in tracker.stream([each.frames for each in sources], **hooks):
             if isinstance(tracks, InputError):
                 yield index, tracks
