@@ -6,7 +6,7 @@ import triton.language as tl
 from torch import Tensor
 
 LAYOUT_WIDTH = 9
-_PIXELS = 512
+_TILE = 16
 
 
 def layout(frames: Tensor, first: int) -> tuple[int, ...]:
@@ -16,62 +16,75 @@ def layout(frames: Tensor, first: int) -> tuple[int, ...]:
 
 
 @triton.jit
-def _grey(at, channel):  # type: ignore[no-untyped-def]
-    value = tl.load(at).to(tl.float32)
-    if channel != 0:
-        green, blue = tl.load(at + channel).to(tl.float32), tl.load(at + 2 * channel).to(tl.float32)
-        value = 0.299 * value + 0.587 * green + 0.114 * blue
+def _grey(at, channel, COLOUR: tl.constexpr):
+    """In 256ths of a grey level if from colour."""
+    value = tl.load(at).to(tl.int32)
+    if COLOUR:
+        value *= 77
+        value += 150 * tl.load(at + channel).to(tl.int32)
+        value += 29 * tl.load(at + 2 * channel).to(tl.int32)
     return value
 
 
 @triton.jit
+def _sample(frame, x, y, block, last_x, last_y, down, across, channel, COLOUR: tl.constexpr):
+    """Interpolate between the means of four blocks of pixels."""
+    left, top = x.to(tl.int32), y.to(tl.int32)
+    upper_left = frame + (top * (block * down) + left * (block * across))
+    right = tl.where(left < last_x, block * across, 0)
+    lower_left = upper_left + tl.where(top < last_y, block * down, 0)
+    a, b, c, d = left * 0, left * 0, left * 0, left * 0
+    for j in range(block):
+        for i in range(block):
+            at = j * down + i * across
+            a += _grey(upper_left + at, channel, COLOUR)
+            b += _grey(upper_left + right + at, channel, COLOUR)
+            c += _grey(lower_left + at, channel, COLOUR)
+            d += _grey(lower_left + right + at, channel, COLOUR)
+    upper, lower = a + (b - a) * (x - left), c + (d - c) * (x - left)
+    return (upper + (lower - upper) * (y - top)) * (1 / (block * block * (256 if COLOUR else 1)))
+
+
+@triton.jit
 def _cut(
-    table, poses, numbers, crops, MAX_STRIDE: tl.constexpr, SIZE: tl.constexpr, PIXELS: tl.constexpr
-):  # type: ignore[no-untyped-def]
-    clip = tl.program_id(0)
+    table, poses, numbers, crops, MAX_STRIDE: tl.constexpr, SIZE: tl.constexpr, TILE: tl.constexpr
+):
+    tiles: tl.constexpr = (SIZE + TILE - 1) // TILE
+    clip, tile = tl.program_id(0) // (tiles * tiles), tl.program_id(0) % (tiles * tiles)
     row, pose = table + clip * 9, poses + clip * 6
-    length, height, width = (
-        tl.load(row + 2),
-        tl.load(row + 3).to(tl.int32),
-        tl.load(row + 4).to(tl.int32),
-    )
-    pixel = tl.program_id(1) * PIXELS + tl.arange(0, PIXELS)
-    total = tl.zeros([PIXELS], tl.float32)
+    within = tl.max_contiguous(tl.arange(0, TILE * TILE), 1)
+    u, v = tile % tiles * TILE + within % TILE, tile // tiles * TILE + within // TILE
+    grey = tl.zeros([TILE * TILE], tl.float32)
+    length = tl.load(row + 2)
     if length > 0:
+        height, width = tl.load(row + 3).to(tl.int32), tl.load(row + 4).to(tl.int32)
         number = tl.minimum(tl.maximum(tl.load(numbers + clip) - tl.load(row + 1), 0), length - 1)
         frame = (tl.load(row) + number * tl.load(row + 5)).to(tl.pointer_type(tl.uint8))
-        down, across, channel = tl.load(row + 6), tl.load(row + 7), tl.load(row + 8)
+        down, across = tl.load(row + 6).to(tl.int32), tl.load(row + 7).to(tl.int32)
+        channel = tl.load(row + 8)
         a, c = tl.load(pose), tl.load(pose + 3)
         stride, block = tl.sqrt(a * a + c * c), tl.full([], 1, tl.int32)
         while (stride >= MAX_STRIDE * block) & (2 * block <= tl.minimum(height, width)):
             block *= 2
-        u, v = (pixel % SIZE).to(tl.float32), (pixel // SIZE).to(tl.float32)
-        x = (a * u + tl.load(pose + 1) * v + tl.load(pose + 2) + 0.5) / block - 0.5
-        y = (c * u + tl.load(pose + 4) * v + tl.load(pose + 5) + 0.5) / block - 0.5
         last_x, last_y = width // block - 1, height // block - 1
+        x = (a * u + tl.load(pose + 1) * v + tl.load(pose + 2) + 0.5) * (1 / block) - 0.5
+        y = (c * u + tl.load(pose + 4) * v + tl.load(pose + 5) + 0.5) * (1 / block) - 0.5
         x, y = tl.minimum(tl.maximum(x, 0.0), last_x), tl.minimum(tl.maximum(y, 0.0), last_y)
-        left, top = x.to(tl.int32), y.to(tl.int32)
-        x, y = x - left, y - top
-        corner = frame + top * block * down + left * block * across
-        right = tl.where(left < last_x, block * across, 0)
-        below = tl.where(top < last_y, block * down, 0)
-        for j in range(block):
-            for i in range(block):
-                at = corner + j * down + i * across
-                upper = _grey(at, channel) * (1 - x) + _grey(at + right, channel) * x
-                lower = (
-                    _grey(at + below, channel) * (1 - x) + _grey(at + below + right, channel) * x
-                )
-                total += upper * (1 - y) + lower * y
-        total = total / (block * block) + 0.5
-    tl.store(
-        crops + clip.to(tl.int64) * SIZE * SIZE + pixel, total.to(tl.uint8), pixel < SIZE * SIZE
-    )
+        if channel != 0:
+            grey = _sample(frame, x, y, block, last_x, last_y, down, across, channel, True)
+        elif (block == 2) & (across == 1):  # the usual cases, whose loops unroll
+            grey = _sample(frame, x, y, 2, last_x, last_y, down, 1, 0, False)
+        elif block == 1:
+            grey = _sample(frame, x, y, 1, last_x, last_y, down, across, 0, False)
+        else:
+            grey = _sample(frame, x, y, block, last_x, last_y, down, across, 0, False)
+    target = crops + clip.to(tl.int64) * SIZE * SIZE + v * SIZE + u
+    tl.store(target, (grey + 0.5).to(tl.uint8), (u < SIZE) & (v < SIZE))
 
 
 def cut(table: Tensor, pose: Tensor, numbers: Tensor, size: int, max_stride: float) -> Tensor:
     """The crops (B, size, size) of the frames numbered `numbers`; black for a row of zeros."""
     crops = torch.empty(len(pose), size, size, dtype=torch.uint8, device=pose.device)
-    grid = (len(pose), triton.cdiv(size * size, _PIXELS))
-    _cut[grid](table, pose.contiguous(), numbers, crops, max_stride, size, _PIXELS)
+    grid = (len(pose) * triton.cdiv(size, _TILE) ** 2,)
+    _cut[grid](table, pose.contiguous(), numbers, crops, max_stride, size, _TILE, num_warps=2)
     return crops

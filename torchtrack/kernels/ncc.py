@@ -9,7 +9,7 @@ from torch import Tensor
 @triton.jit
 def _moments(
     patches, kernels, out, count, SIDE: tl.constexpr, SIZE: tl.constexpr, LANES: tl.constexpr
-):  # type: ignore[no-untyped-def]
+):
     cells: tl.constexpr = SIDE - SIZE + 1
     patch = tl.program_id(0).to(tl.int64)
     cell = tl.program_id(1) * LANES + tl.arange(0, LANES)

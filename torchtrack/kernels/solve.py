@@ -6,7 +6,7 @@ from torch import Tensor
 
 
 @triton.jit
-def _solve(shared, blocks, right, out, SIZE: tl.constexpr, PADDED: tl.constexpr):  # type: ignore[no-untyped-def]
+def _solve(shared, blocks, right, out, SIZE: tl.constexpr, PADDED: tl.constexpr):
     clip = tl.program_id(0)
     index = tl.arange(0, PADDED)
     rows, columns = index[:, None], index[None, :]

@@ -11,7 +11,7 @@ from torchtrack.landmarks import NUM_POINTS
 from torchtrack.ops.hog import hog
 from torchtrack.ops.patches import cut_patches
 from torchtrack.ops.poses import invert, transform
-from torchtrack.streaming.model import POINTS, Model
+from torchtrack.streaming.model import POINTS, Model, updated
 
 # In crop pixels: 0.4 eye distances, which takes in the wrinkles and teeth around a point.
 _WINDOW = 26
@@ -30,7 +30,7 @@ class DescribedState(NamedTuple):
 
     def unwrapped(self) -> Any:
         """The point model's state, with what the engine has written into the report."""
-        return self.inner._replace(report=self.report[:, : POINTS.stop])
+        return updated(self.inner, report=self.report[:, : POINTS.stop])
 
 
 def _described(inner: Any, crops: Tensor, pose: Tensor) -> DescribedState:

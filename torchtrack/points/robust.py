@@ -17,7 +17,7 @@ from torchtrack.ops.poses import fit_pose, invert, level_pose, similarity_fitter
 from torchtrack.points.head import HeadMatcher
 from torchtrack.points.matching import Matcher
 from torchtrack.points.shape import ShapeFit
-from torchtrack.streaming.model import CONFIDENCE, LOST_BELOW, POINTS, Model, make_report
+from torchtrack.streaming.model import CONFIDENCE, LOST_BELOW, POINTS, Model, make_report, updated
 
 # Lengths are in crop pixels.
 _CROP, _EYE_ROW, _TEMPLATE, _REACH = 128, 43.0, 15, 6
@@ -183,7 +183,8 @@ class Robust(Model[RobustState]):
 
         # Without success it waits, in place, for the face that it last knew.
         keep = success.unsqueeze(-1)
-        return state._replace(
+        return updated(
+            state,
             pose=state.pose.lerp(pose, keep),
             report=make_report(success, confidence, in_frame),
             points=state.points.lerp(following, keep),
@@ -214,10 +215,14 @@ class Robust(Model[RobustState]):
         slack = torch.where(self._rigidity == 1, _SLACK_RIGID, slack)
         excess = (1 - slack / own.square().sum(-1).sqrt().clamp(min=1e-6)).clamp(min=0)
         pending = head * _POSE_GAIN + own * excess.unsqueeze(-1)
-        return state._replace(pending=pending, verified=state.recent.clone())
+        return updated(state, pending=pending, verified=state.recent.clone())
 
     def resume(self, state: RobustState, crops: Tensor, pose: Tensor, seen: Tensor) -> RobustState:
         points = transform(pose, transform(invert(pose), seen) + state.bias)
-        return self.start(crops, pose, points, seen)._replace(
-            neutral=state.neutral, shape=state.shape, fitter=state.fitter, bias=state.bias
+        return updated(
+            self.start(crops, pose, points, seen),
+            neutral=state.neutral,
+            shape=state.shape,
+            fitter=state.fitter,
+            bias=state.bias,
         )

@@ -66,7 +66,8 @@ class PointTracker(Tracker[Tracks]):
         if reports is None:
             reports = np.zeros((frames, width), np.float32)
         success = reports[:, SUCCESS] > 0
-        reports[~success, POINTS.start :] = np.nan
+        if not success.all():
+            reports[~success, POINTS.start :] = np.nan
         descriptors = reports[:, POINTS.stop :].reshape(frames, NUM_POINTS, -1)
         return Tracks(
             reports[:, POINTS].reshape(frames, NUM_POINTS, 2),

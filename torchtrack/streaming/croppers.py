@@ -91,7 +91,10 @@ class DeviceCropper(HostCropper):
 def upload(frames: Any, device: torch.device) -> Tensor:
     """A block of frames as one tensor on the device, copied through pinned memory."""
     if isinstance(frames, Tensor) and (frames.is_cuda or frames.is_pinned()):
-        return frames.to(device, non_blocking=True)
+        frames = frames.to(device, non_blocking=True)
+        # The kernel addresses a frame's pixels with 32 bits, and takes a channel stride of 0 for grey.
+        is_plain = frames.stride(-1) and frames.stride(0) >= max(frames.stride()[1:])
+        return frames if is_plain else frames.contiguous()
     pinned = torch.empty((len(frames), *frames[0].shape), dtype=torch.uint8, pin_memory=True)
     if isinstance(frames, list):
         np.stack(frames, out=pinned.numpy())

@@ -44,7 +44,7 @@ class Feed:
         self.index, self.subject = index, subject
         self._reader, self._pool, self._device = reader, pool, device
         self._times: list[NDArray[np.float64]] = []
-        self._reports: list[tuple[int, NDArray[np.float32]]] = []
+        self._reports: list[NDArray[np.float32]] = []
         self._peek, self._decoded = peek, 0
         self._array: Any = None
         self._ahead: Future[Any] | None = None
@@ -57,7 +57,7 @@ class Feed:
             self._times.append(times)
             if device is None or getattr(self._array, "is_cuda", False):
                 return
-            self.load = self._block * pixels
+            self.load = self._block * pixels // 4
         else:
             self.load = pixels * (2 * self._block + _DECODER_FRAMES) * 3 // 2
         self._ahead = pool.submit(self._fetch)
@@ -92,18 +92,19 @@ class Feed:
                 frames.record_stream(torch.cuda.current_stream())
         return frames
 
-    def keep(self, first: int, reports: NDArray[np.float32]) -> None:
-        """Store the reports of the frames from number `first` on."""
-        self._reports.append((first, reports))
+    def keep(self, reports: NDArray[np.float32]) -> None:
+        """Store the reports of the next frames."""
+        self._reports.append(reports)
 
     def finish(self) -> Tracked:
         """Everything that is known of the clip."""
         times = np.concatenate(self._times)
         reports = None
         if self._reports:
-            first, head = self._reports[0]
-            before = np.zeros((first, head.shape[1]), np.float32)
-            reports = np.concatenate([before, *(piece for _, piece in self._reports)])
+            # Nothing was logged while no clip of the batch had a face.
+            unlogged = len(times) - sum(map(len, self._reports))
+            before = np.zeros((unlogged, self._reports[0].shape[1]), np.float32)
+            reports = np.concatenate([before, *self._reports])
         lookout = self.subject.lookout
         return Tracked(
             reports, times, ClipInfo(lookout.faces if lookout else 0, self._reader.damage)

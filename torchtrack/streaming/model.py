@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from torchtrack.landmarks import NUM_POINTS
@@ -43,6 +43,11 @@ def map_state(function: Callable[..., Any], state: Any, *others: Any) -> Any:
     if isinstance(state, Tensor):
         return function(state, *others)
     return type(state)(*(map_state(function, *each) for each in zip(state, *others, strict=True)))
+
+
+def updated(state: Any, **fields: Any) -> Any:
+    """`state._replace(**fields)`, which torch 2.11 compiles wrongly."""
+    return type(state)(*[fields.get(name, getattr(state, name)) for name in state._fields])
 
 
 class Model(ABC, Generic[S]):

@@ -6,14 +6,12 @@ from concurrent.futures import Executor
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from torchtrack.errors import InputError
 from torchtrack.streaming.batch import Batch
 from torchtrack.streaming.feed import Feed, Tracked
+from torchtrack.streaming.log import ReportLog
 
-# How many frames' reports wait on the device before they are fetched.
-_LOG_FRAMES = 128
 # The most host memory that the clips of a batch may hold in frames, by device type.
 _FRAME_BYTES = {"cpu": 300 << 20, "cuda": 600 << 20}
 
@@ -35,10 +33,9 @@ class Scheduler:
         self._limit, self._device = limit, batch.cropper.device
         self._feeds: dict[int, Feed] = {}
         self._load = 0
-        # For each slot, where its block of frames ends, and its first report still in the log.
-        self._ends = self._unfetched = np.zeros(0, np.int64)
-        self._log: Tensor | None = None
-        self._logged = 0
+        # For each slot, where its block of frames ends.
+        self._ends = np.zeros(0, np.int64)
+        self._log = ReportLog()
 
     def run(self, progress: Callable[[int], object] | None) -> Iterator[Outcome]:
         """Each clip's outcome, as it finishes."""
@@ -60,36 +57,20 @@ class Scheduler:
     def _track(self) -> None:
         """Advance by a frame, and log the reports."""
         report = self._batch.advance()
-        if report is None:
-            self._unfetched = self._batch.numbers.copy()
-            return
-        if self._log is None:
-            self._log = report.new_empty(len(report), _LOG_FRAMES, report.shape[1])
-        self._log[:, self._logged] = report
-        self._logged += 1
-        if self._logged == _LOG_FRAMES:
-            self._fetch(list(self._feeds))
-            self._logged = 0
-
-    def _fetch(self, slots: list[int]) -> None:
-        """Hand these slots' logged reports to their feeds."""
-        if self._log is None or not slots:
-            return
-        reports = self._log[slots, : self._logged].cpu().numpy()
-        firsts, numbers = self._unfetched[slots], self._batch.numbers[slots]
-        for slot, rows, first, count in zip(
-            slots, reports, firsts.tolist(), (numbers - firsts).tolist(), strict=True
-        ):
-            # A copy, or a long clip would keep the whole batch's reports alive.
-            self._feeds[slot].keep(first, rows[self._logged - count :].copy())
-        self._unfetched[slots] = numbers
+        if report is not None:
+            self._log.append(report)
+        if self._log.is_full:
+            self._log.deliver()  # the previous ones, while the device works through its queue
+            self._log.fetch({slot: feed.keep for slot, feed in self._feeds.items()})
 
     def _refill(self) -> list[Outcome]:
         """Give every slot its next frame, putting new clips in the place of finished ones."""
         outcomes: list[Outcome] = []
         while True:
             ended = self._next_blocks()
-            self._fetch(list(ended))
+            if ended:
+                self._log.fetch({slot: self._feeds[slot].keep for slot in ended})
+                self._log.deliver()
             for slot, error in ended.items():
                 feed = self._feeds.pop(slot)
                 feed.close()
@@ -131,7 +112,8 @@ class Scheduler:
         for slot, feed in zip(np.flatnonzero(~self._batch.is_used).tolist(), fresh, strict=False):
             self._feeds[slot] = feed
             self._batch.admit(slot, feed.subject)
-            self._ends[slot] = self._unfetched[slot] = 0
+            self._log.begin(slot)
+            self._ends[slot] = 0
         return bool(fresh)
 
     @torch.inference_mode()
@@ -139,13 +121,10 @@ class Scheduler:
         slots = len(self._batch.numbers)
         # On a GPU each size takes a new graph, so some slots may idle.
         spare = 0 if self._device.type == "cpu" else max(3 * needed, 64)
-        if not needed or (needed <= slots <= needed + spare and len(self._ends) == slots):
+        if not needed or needed <= slots <= needed + spare:
             return
         sources = [*self._feeds, *[-1] * (needed - len(self._feeds))]
         self._batch.arrange(sources)
         self._feeds = dict(enumerate(self._feeds.values()))
-        self._ends, self._unfetched = (
-            np.append(values, 0)[sources] for values in (self._ends, self._unfetched)
-        )
-        if self._log is not None:
-            self._log = self._log[sources]
+        self._ends = np.append(self._ends, 0)[sources]
+        self._log.arrange(sources)

@@ -15,7 +15,7 @@ from torchtrack.points.thesis import bounds
 from torchtrack.points.thesis.blobs import blob_bounds
 from torchtrack.points.thesis.sampling import REACH, Sampler, Scene
 from torchtrack.points.thesis.stages import ORDER, STAGES, Stage
-from torchtrack.streaming.model import LOST_BELOW, Model, make_report
+from torchtrack.streaming.model import LOST_BELOW, Model, make_report, updated
 
 _CROP, _EYE_ROW = 144, 50.0
 TEMPLATE = 15
@@ -101,4 +101,4 @@ class Thesis(Model[ThesisState]):
         confidence = scene.maps.amax((2, 3)).mean(1, keepdim=True)
         in_frame = transform(state.pose, means[:, self._unorder])
         report = make_report(confidence > LOST_BELOW, confidence, in_frame)
-        return state._replace(report=report, points=means, particles=torch.cat(clouds, 1))
+        return updated(state, report=report, points=means, particles=torch.cat(clouds, 1))
