@@ -41,13 +41,14 @@ GRIMACE = "grimace"
 # Each emotion again, with its common FACS variants and the movements above.
 # fmt: off
 VARIANTS: dict[str, Actions] = {
-    "anger": {4: (.95, 1), BROW_DROP: (.85, 1), BROW_GATHER: (.6, 1), 5: (.15, .6), 7: (.75, 1),
-              43: (.6, .3), 17: (.85, .6), LIP_PUSH: (.6, .7), 24: (.75, .45),
-              LIPS_TIGHTEN: (.7, 1), 18: (.12, .5), 15: (.12, .5), 14: (.1, .6), 9: (.08, .3)},
-    "disgust": {9: (.97, .9), 4: (.7, 1), BROW_DROP: (.75, .9), BROW_GATHER: (.3, .6),
+    "anger": {4: (.95, 1), BROW_DROP: (.9, 1.2), BROW_GATHER: (.6, 1), 5: (.15, .6), 7: (.75, 1),
+              43: (.65, .35), 17: (.85, .6), LIP_PUSH: (.7, .9), 24: (.65, .45),
+              LIPS_TIGHTEN: (.6, 1), 18: (.12, .5), 15: (.15, .5), 14: (.15, .6), 9: (.08, .3),
+              CORNER_DRIFT: (.25, .4)},
+    "disgust": {9: (1, .95), 4: (.7, 1), BROW_DROP: (.75, .9), BROW_GATHER: (.3, .6),
                 10: (.3, .7), 6: (.4, 1), 7: (.65, 1), 43: (.8, .45), 17: (.7, .6),
                 LIP_FOLLOW: (.55, 1), LIPS_PART: (.15, 1), 16: (.15, .4), 15: (.25, .7),
-                LIPS_TIGHTEN: (.3, .6), 24: (.12, .3)},
+                LIPS_TIGHTEN: (.3, .6), 24: (.12, .3), CORNER_DRIFT: (.25, .4)},
     "fear": {1: (.85, 1), 2: (.4, .7), 4: (.85, .8), BROW_DROP: (.35, .8), BROW_GATHER: (.4, .8),
              5: (.65, 1), 7: (.25, .7), 20: (1, .9), 16: (.7, .7), LIPS_PART: (.6, 1),
              26: (.45, .22), 12: (.35, .3), 10: (.25, .4), 15: (.2, .5), 17: (.12, .5)},
@@ -55,7 +56,7 @@ VARIANTS: dict[str, Actions] = {
                   LIPS_PART: (.55, 1), 26: (.45, .2), 20: (.4, .4), 43: (.3, .2), 2: (.1, .5)},
     "sadness": {1: (.88, 1), 2: (.25, .5), 4: (.82, .7), BROW_DROP: (.3, .7),
                 BROW_GATHER: (.45, .9), 15: (.88, 1), 17: (.96, .8), LIP_PUSH: (.65, 1),
-                LIPS_TIGHTEN: (.35, .7), 18: (.1, .4), 24: (.1, .3), 43: (.4, .25), 64: (.12, .5)},
+                LIPS_TIGHTEN: (.35, .7), 18: (.1, .4), 24: (.1, .3), 43: (.4, .25)},
     "surprise": {1: (.96, 1.1), 2: (.96, 1.1), 5: (.85, 1.2), 26: (.96, 1), 16: (.3, .6),
                  18: (.35, .5), 22: (.2, .5), 20: (.12, .4)},
     # No emotion, yet not neutral: pursed lips must not pass for the end of a smile.
@@ -65,11 +66,12 @@ VARIANTS: dict[str, Actions] = {
 SPEECH: Actions = {26: (.6, .22), LIPS_PART: (.6, 1), 16: (.3, .4), 10: (.2, .25), 18: (.3, .5),
                    22: (.2, .4), 20: (.15, .2), 12: (.25, .15), 24: (.15, .15), 2: (.15, .4)}
 BLINK: Actions = {43: (1, .95), CORNER_DRIFT: (.5, 1)}
-GAZE: Actions = {63: (.4, .8), 64: (.6, .8)}
+GAZE: Actions = {63: (.25, .8), 64: (.8, 1), CORNER_DRIFT: (.4, .6)}
 # fmt: on
 PLAIN_SHARE = 0.35
+STUCK_SHARE = 0.05
 # The least and the most of each region's motion that a tracker or landmark network reports.
-GAINS = {"nostril": (0.3, 1.1), "brow": (0.6, 1.25), "lid": (0.6, 1.3), "lip mouth": (0.65, 1.15)}
+GAINS = {"nostril": (0.3, 1.1), "brow": (0.6, 1.25), "lid": (0.6, 1.3), "lip mouth": (0.55, 1.15)}
 # Each region's point noise, relative to the others.
 NOISE = {"nostril": 0.9, "eye": 0.6, "lid": 0.6, "brow": 1.3, "lip": 1.0, "mouth": 1.1}
 # The spread of where landmark schemes put a point, for each region.
@@ -122,6 +124,9 @@ def _expressions(rng: np.random.Generator, emotion: str, count: int) -> Array:
     offsets = np.where(rng.random((count, 1, 1)) < PLAIN_SHARE, plain, varied)
     for regions, limits in GAINS.items():
         offsets[:, np.isin(REGIONS, regions.split())] *= rng.uniform(*limits, (count, 1, 1))
+    # Now and then a point, or a pair of them, is left behind.
+    stuck = rng.random((count, NUM_POINTS))[:, np.minimum(MIRROR, range(NUM_POINTS))] < STUCK_SHARE
+    offsets[stuck] *= rng.uniform(0, 0.5, (stuck.sum(), 1))
     sides = np.sign(face_model().mean[:, :1].round())
     return offsets * (1 + sides * rng.normal(0, 0.15, (count, 1, 1)))
 
@@ -158,19 +163,20 @@ def draw_pairs(
     people += _symmetric_noise(rng, count, SCHEME)
     before = people + _fidgets(rng, count, (0.15, 0, 0.1)) / 2 + _fidgets(rng, count, (0, 0.07, 0))
     if emotion == "neutral":
-        after = people + _fidgets(rng, count, (0.45, 0.2, 0.2))
+        after = people + _fidgets(rng, count, (0.45, 0.2, 0.3))
     else:
         after = people + _expressions(rng, emotion, count) + _fidgets(rng, count, (0, 0.04, 0.05))
     pose = rng.normal(0, 0.08, (count, 3))
-    turn = _sometimes(rng, turned, rng.uniform(-1, 1, (count, 3)) * np.radians([38, 15, 15]))
-    noise = rng.uniform(0.2, 1.0, (count, 1, 1))
-    return (
-        _view(rng, before, pose, noise),
-        # Landmarks are less sure on a turned head.
-        _view(
-            rng,
-            after,
-            pose + turn + rng.normal(0, 0.06, (count, 3)),
-            noise + 1.5 * np.abs(turn[:, :1, None]),
-        ),
+    sway = rng.standard_normal((count, 3)) * rng.uniform(0.02, 0.13, (count, 1))
+    # Most long turns are to the side; the rest are nods.
+    sideways = rng.random((count, 1)) < 0.88
+    degrees = np.where(
+        sideways,
+        rng.uniform((14, 0, 0), (40, 12, 15), (count, 3)),
+        rng.uniform((0, 8, 0), (8, 20, 15), (count, 3)),
     )
+    turn = _sometimes(rng, turned, np.radians(degrees) * rng.choice((-1, 1), (count, 3)))
+    noise = 0.2 + 1.3 * rng.random((count, 1, 1)) ** 2
+    # Landmarks are less sure on a turned head.
+    turned_noise = noise + np.abs(turn[:, :1, None])
+    return _view(rng, before, pose, noise), _view(rng, after, pose + sway + turn, turned_noise)

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 import torch
 from sklearn.decomposition import PCA
+from sklearn.linear_model import Ridge
 from sklearn.svm import SVC
 
 from experiments.emotion_faces import GRIMACE, draw_pairs
@@ -31,9 +32,11 @@ from torchtrack.synthetic import EMOTIONS
 CLASSES = (*EMOTIONS, NEUTRAL)
 # Pairs for each class, and the share of them whose head turns. Neutral has the most, yet few with
 # a still head: a turned head needs a strong expression, and a still one only a slight one.
-EMOTION_PAIRS, NEUTRAL_PAIRS = (800, 0.15), (2400, 0.7)
+EMOTION_PAIRS, NEUTRAL_PAIRS = (900, 0.12), (2200, 0.82)
 # Real faces stray further than synthetic ones, so the calibrated log-odds are shrunk by this.
 CAUTION = 0.6
+# Draws that each model is fitted on. With fewer, its results on real faces vary with the seed.
+DRAWS = 4
 
 Samples = tuple[Array, Array]
 
@@ -96,25 +99,46 @@ def draw_directions(rng: np.random.Generator, mean: Array) -> Samples:
     return np.concatenate(ending + starting), labels
 
 
-def fit(draw: Callable[[], Samples], *, gamma: float, penalty: float, components: int = 24) -> Svm:
-    """Fit on one draw and calibrate on another.
+def thin(svm: Svm, features: Array, count: int) -> Svm:
+    """Nearly the same decision function on `features`, from `count` of the support vectors."""
+    vectors = svm.vectors[torch.linspace(0, len(svm.vectors) - 1, count).long()]
+    rows = torch.from_numpy(features).float()
+    targets = torch.cat([svm.decision(chunk) for chunk in rows.split(1024)])
+    kernel = torch.cdist((rows - svm.centre) @ svm.scale, vectors).square().neg().exp()
+    ridge = Ridge(alpha=1e-3).fit(kernel.double().numpy(), targets.double().numpy())
+    return replace(
+        svm,
+        vectors=vectors,
+        coefficients=torch.tensor(ridge.coef_).float().reshape(-1, count).T.contiguous(),
+        intercept=torch.tensor(ridge.intercept_).float().reshape(-1),
+    )
+
+
+def fit(
+    draw: Callable[[], Samples], *, gamma: float, penalty: float, vectors: int, components: int = 24
+) -> Svm:
+    """Fit on several draws, calibrate on another, and thin the result so that it reads quickly.
 
     The features' principal components are half whitened, so that the small movements of the brows
     and lids count beside those of the jaw.
     """
-    features, labels = draw()
+    features, labels = map(np.concatenate, zip(*(draw() for _ in range(DRAWS)), strict=True))
     centre, spread = features.mean(0), features.std(0) + 1e-3
     pca = PCA(components, svd_solver="full").fit((features - centre) / spread)
     projection = pca.components_.T / spread[:, None] / pca.explained_variance_**0.25
     projection /= np.sqrt(((features - centre) @ projection).var(0).sum())
     svc = SVC(C=penalty, gamma=gamma, decision_function_shape="ovo")
     svc.fit((features - centre) @ projection, labels)
-    features, labels = draw()
-    decisions = svc.decision_function((features - centre) @ projection)
-    svm = export_svc(svc, centre=centre, scale=projection, held_out=(decisions, labels))
-    right = svm.probabilities(torch.from_numpy(features).float()).argmax(1).numpy() == labels
-    print(f"{len(svm.vectors)} support vectors, {right.mean():.1%} right on other synthetic faces")
-    return svm
+    fresh, truth = draw()
+    decisions = svc.decision_function((fresh - centre) @ projection)
+    whole = export_svc(svc, centre=centre, scale=projection, held_out=(decisions, truth))
+    thinned = thin(whole, features, vectors)
+    for svm in (whole, thinned):
+        right = svm.probabilities(torch.from_numpy(fresh).float()).argmax(1).numpy() == truth
+        print(
+            f"{len(svm.vectors)} support vectors: {right.mean():.1%} right on other synthetic faces"
+        )
+    return thinned
 
 
 def main() -> None:
@@ -124,14 +148,14 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     rng, mean = np.random.default_rng(options.seed), mean_face(options.london)
-    emotion = fit(lambda: draw_changes(rng, mean), gamma=0.7, penalty=2)
+    emotion = fit(lambda: draw_changes(rng, mean), gamma=0.7, penalty=2, vectors=1024)
     emotion = replace(emotion, slope=CAUTION * emotion.slope, bias=CAUTION * emotion.bias)
     model = EmotionClassifier(
         emotion, classes=CLASSES, recipe="geometry", tracker_settings={}, every_frame=True
     ).to_file()
-    model.svms["expressive"] = fit(lambda: draw_faces(rng, mean), gamma=0.2, penalty=3)
+    model.svms["expressive"] = fit(lambda: draw_faces(rng, mean), gamma=0.2, penalty=3, vectors=256)
     model.svms["relaxes"] = fit(
-        lambda: draw_directions(rng, mean), gamma=0.3, penalty=3, components=40
+        lambda: draw_directions(rng, mean), gamma=0.3, penalty=3, vectors=512, components=40
     )
     save_model(options.output, model)
 

@@ -47,6 +47,10 @@ def test_a_still_face_a_blink_and_a_head_turn_are_neutral():
         assert (reading.emotion, reading.shares["neutral"], reading.episodes) == ("neutral", 1, [])
 
 
+def test_a_twitch_at_the_end_of_a_long_clip_is_not_its_emotion():
+    assert MODEL.predict([Tracks(act("surprise", bump(np.arange(300), 297, 300)))]) == ["neutral"]
+
+
 def test_a_smile_is_seen_on_a_turned_head():
     ramp = np.linspace(0, 1, 20)
     assert MODEL.predict([Tracks(act("happiness", ramp, yaw=25 * ramp))]) == ["happiness"]

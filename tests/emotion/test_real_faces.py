@@ -1,7 +1,9 @@
+import numpy as np
 import pytest
 
 import torchtrack as tt
 from experiments import emotion_checks as checks
+from torchtrack.io.frames import open_clip
 
 
 def test_london_smiles_are_happiness(data):
@@ -24,3 +26,11 @@ def test_talking_face_is_neutral_outside_its_smile(data):
 def test_the_smile_clips_are_happiness(data):
     tracks = tt.PointTracker().track([data / "clips" / f"smile-{index}.mp4" for index in (1, 2)])
     assert tt.EmotionClassifier.pretrained().predict(tracks) == ["happiness"] * 2
+
+
+def test_a_real_clip_that_starts_in_a_smile_is_happiness(data):
+    with open_clip(data / "clips" / "smile-2.mp4") as reader:
+        frames = np.stack(reader.read(100)[0][45:])
+    reading = tt.EmotionClassifier.pretrained().read(tt.PointTracker().track([frames])[0])
+    assert (reading.emotion, reading.message) == ("happiness", "")
+    assert reading.neutral_frame > 20 > reading.peak_frame

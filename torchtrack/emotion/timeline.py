@@ -62,15 +62,20 @@ class Timeline:
     def smooth(self, values: Array) -> Array:
         """The median of values (N, ...) over `WINDOW` seconds of face.
 
-        The ends are held, so a clip that ends on its peak keeps it, and the window is at most half
-        of the clip, so a short one keeps a peak in its middle.
+        The window is at most half of the clip, so a short one keeps a peak in its middle. What
+        overhangs an end is folded back into at most a twentieth of the clip, so a short one keeps a
+        peak at its end, while a long one loses a blink there.
         """
         ends = np.cumsum(self.durations)
-        offsets = np.linspace(-0.5, 0.5, _SAMPLES) * min(WINDOW, ends[-1] / 2)
+        length = ends[-1]
+        reach = min(WINDOW, length / 2) / 2
+        offsets, folding = np.linspace(-reach, reach, _SAMPLES), min(1, length / 20 / reach)
         centres = ends - self.durations / 2
 
         def median(rows: slice) -> Array:
-            shown = np.searchsorted(ends[:-1], centres[rows, None] + offsets)
+            times = centres[rows, None] + offsets
+            inside = times.clip(0, length)
+            shown = np.searchsorted(ends[:-1], inside + folding * (inside - times))
             return np.sort(values[shown], axis=1)[:, _SAMPLES // 2]
 
         return _in_chunks(median, len(self))
