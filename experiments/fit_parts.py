@@ -44,7 +44,10 @@ def london_faces(folder: Path) -> list[Face]:
     faces = []
     for path, (image, _), points in zip(paths, neutral, marks, strict=True):
         smile, smiling = _seen(folder / "smiling" / path.name)
-        faces += [Face.of(image, points), Face.of(smile, smiling + difference * eye_distance(smiling))]
+        faces += [
+            Face.of(image, points),
+            Face.of(smile, smiling + difference * eye_distance(smiling)),
+        ]
     return faces
 
 

@@ -20,17 +20,18 @@ _CELL_WEIGHT = 256
 
 
 def orientation_maps(patches: Tensor) -> Tensor:
-    """Each inner pixel's gradient, shared between its two nearest bins: (..., H - 2, 9, W - 2)."""
-    pixels = patches.float()
-    across = pixels[..., 1:-1, None, 2:] - pixels[..., 1:-1, None, :-2]
-    down = pixels[..., 2:, None, 1:-1] - pixels[..., :-2, None, 1:-1]
+    """Each inner pixel's gradient, shared between its two nearest bins: (..., W - 2, 9, H - 2)."""
+    pixels = patches.mT.contiguous().float()
+    across = pixels[..., 2:, None, 1:-1] - pixels[..., :-2, None, 1:-1]
+    down = pixels[..., 1:-1, None, 2:] - pixels[..., 1:-1, None, :-2]
     magnitude = (across * across).add_(down * down).sqrt_()
     # This is atan2, whose own last bit on the CPU depends on a value's place in its tensor.
     angle = across.div_(magnitude.clamp(min=1)).acos_().copysign_(down)
     position = angle.mul_(ORIENTATIONS / (2 * math.pi)).add_(ORIENTATIONS * 1.5 - 0.5)
     below = position.floor()
     upper = position.sub_(below).mul_(magnitude).round_()
-    bins = torch.cat([below, below + 1], -2).fmod_(ORIENTATIONS).long()
+    bins = torch.cat([below, below + 1], -2)
+    bins = bins.sub_((bins + 0.5).div_(ORIENTATIONS).floor_().mul_(ORIENTATIONS)).long()
     votes = torch.cat([magnitude.round_().sub_(upper), upper], -2)
     maps = votes.new_zeros(*votes.shape[:-2], ORIENTATIONS, votes.shape[-1])
     return maps.scatter_(-2, bins, votes)
@@ -54,10 +55,12 @@ def _cell_weights(centres: Tensor, sizes: Tensor, count: int) -> Tensor:
 def hog_from_maps(maps: Tensor, boxes: Tensor) -> Tensor:
     """`hog` from `orientation_maps`, for patches that are looked at more than once."""
     x, y, width, height = boxes.unbind(-2)
-    rows = _cell_weights(y, height, maps.shape[-3])
-    columns = _cell_weights(x, width, maps.shape[-1])
-    strips = rows.flatten(-3, -2) @ maps.flatten(-2)
-    sums = (strips.view(*x.shape, 2 * ORIENTATIONS, -1) @ columns.mT).flatten(-2)
+    columns = _cell_weights(x, width, maps.shape[-3])
+    rows = _cell_weights(y, height, maps.shape[-1])
+    # Across first: patches are wider than tall, so this leaves the least.
+    strips = columns.flatten(-3, -2) @ maps.flatten(-2)
+    sums = rows @ strips.view(*x.shape, 2 * ORIENTATIONS, -1).mT
+    sums = sums.unflatten(-1, (2, ORIENTATIONS)).mT.flatten(-3)
     length = (sums * sums).sum(-1, keepdim=True).add_((EPSILON * _CELL_WEIGHT**2) ** 2).sqrt_()
     return sums.div_(length)
 

@@ -38,6 +38,12 @@ def with_uppers(five: Tensor) -> Tensor:
     return torch.cat([union(five[:, 1:3], five[:, 3:]), five], 1)
 
 
+def eye_distances(points: Tensor) -> Tensor:
+    """The distances (B, 1) between the outer eye corners of points (B, 18, 2)."""
+    across = points[:, INDEX["eye_outer_right"]] - points[:, INDEX["eye_outer_left"]]
+    return (across * across).sum(1, keepdim=True).sqrt_()
+
+
 class BoxRule:
     """Gives the parts' upright boxes (B, 7, 4) around points (B, 18, 2)."""
 
@@ -46,8 +52,7 @@ class BoxRule:
         self._indices = torch.tensor(indices, device=device)
 
     def __call__(self, points: Tensor) -> Tensor:
-        across = points[:, INDEX["eye_outer_right"]] - points[:, INDEX["eye_outer_left"]]
-        margin = (across * across).sum(-1).sqrt_().mul_(MARGIN)[:, None, None]
+        margin = eye_distances(points)[..., None] * MARGIN
         own = points[:, self._indices]
         return with_uppers(_between(own.amin(2) - margin, own.amax(2) + margin, 2))
 

@@ -24,9 +24,9 @@ def load_classifiers(path: str | PathLike[str] | None) -> ModelFile:
     """A file from `train_parts`, or the one that ships."""
     model = load_model(PRETRAINED if path is None else path, kind=MODEL_KIND)
     shapes = {name: (len(svm.centre), svm.num_classes) for name, svm in model.svms.items()}
-    if shapes != dict.fromkeys(KINDS, (HOG_LENGTH, 2)) or not all(
-        kind in model.arrays and model.arrays[kind].shape == (2,) for kind in KINDS
-    ):
+    sizes = {name: values.shape for name, values in model.arrays.items()}
+    expected_sizes = dict.fromkeys(KINDS, (2,)) | {"spread": ()}
+    if shapes != dict.fromkeys(KINDS, (HOG_LENGTH, 2)) or sizes != expected_sizes:
         raise InputError(f"{path}: damaged; expected an SVM and a size for {', '.join(KINDS)}")
     return model
 

@@ -1,27 +1,25 @@
 """The paper's tracker: CONDENSATION for three components, for five, or for both at once."""
 
-import math
-import os
 from typing import NamedTuple
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor
 
 from torchtrack.config import PartConfig
 from torchtrack.filtering import Draws, Noise, particle_step
-from torchtrack.landmarks import INDEX
 from torchtrack.ops.poses import EYE_DISTANCE
 from torchtrack.parts import boxes as part
 from torchtrack.parts.classifiers import Likelihood
 from torchtrack.parts.features import REACH, Viewer
+from torchtrack.parts.layout import is_face, spread
 from torchtrack.parts.motion import SETTLING_FRAMES, walk
 from torchtrack.parts.report import RESTARTS, part_report
-from torchtrack.streaming.model import CONFIDENCE, Model
+from torchtrack.streaming.model import CONFIDENCE, SUCCESS, Model
 from torchtrack.svm import ModelFile
 from torchtrack.tracks import PART_MODELS
-K = lambda name, default: float(os.environ.get(name, default))
 
 # Each model's parts. A brow shares its particles with the eye two places before it.
 _PARTS = {
@@ -31,16 +29,14 @@ _PARTS = {
 _CROP = 160
 # The random walk's standard deviations in crop pixels, for x, y, width and height. A brow takes
 # its eye's step, and then its own.
-_STEP, _BROW_STEP = (K("SX", 3.5), K("SY", 3.0), K("SS", 1.0), K("SS", 1.0)), (0.7, 1.0, 1.0, 1.0)
+_STEP, _BROW_STEP = (3.5, 3.0, 1.0, 1.0), (0.7, 1.0, 1.0, 1.0)
 # The least and greatest size of a box, as multiples of its kind's usual one. Mouths open.
-_SIZES, _TALLEST_LIPS = (K("LO", 0.8), K("HI", 1.25)), 1.8
-# A model has lost track when the geometric mean of its parts' probabilities is below this.
-LOST_BELOW = K("PLOST", 0.05)
-# It has also lost track when its parts no longer make a face. These are the greatest slope between
-# the upper parts; and, in their distance, how far aside and how far below them the lips may be.
-_STEEPEST, _SIDEWAYS, _DEPTHS = 0.8, K("SIDE", 0.35), (K("D0", 0.9), K("D1", 1.75))
-# The fewest frames between two searches for the face.
-_RESTART_INTERVAL = int(K("RI", 2))
+_SIZES, _TALLEST_LIPS = (0.85, 1.2), 1.8
+# A model has lost track when the geometric mean of its parts' probabilities is below the first of
+# these. It then needs a restart, or else the second.
+_LOST_BELOW, _FOUND_FROM = 0.04, 0.2
+# The fewest frames between two searches for the face: with every model lost, and with just one.
+_SEARCH_INTERVALS = (2, 6)
 # The share of a change in the face's size that the crop follows in a frame.
 _ZOOM_GAIN = 0.2
 
@@ -52,7 +48,7 @@ class CondensationState(NamedTuple):
         pose: Where to cut the next crop, which is upright.
         report: Success, the lower of the models' scores, and the columns of `parts.report`.
         particles: (B, P, 4, N) in the next crop, of equal weight.
-        scores: (B, M), each model's geometric mean.
+        scores: (B, M), each model's geometric mean; 0 if it is lost.
     """
 
     pose: Tensor
@@ -61,9 +57,17 @@ class CondensationState(NamedTuple):
     scores: Tensor
 
 
+class _Estimate(NamedTuple):
+    """The resampled particles, their mean boxes (B, P, 4, 1), and those boxes' log scores."""
+
+    particles: Tensor
+    means: Tensor
+    log_scores: Tensor
+
+
 def _axes(pose: Tensor) -> tuple[Tensor, Tensor]:
     """The zoom (B, 1, 1, 1) and shift (B, 1, 4, 1) that take boxes from upright crops to frames."""
-    return pose[:, :1, :1, None], torch.nn.functional.pad(pose[:, None, :, 2:], (0, 0, 0, 2))
+    return pose[:, :1, :1, None], F.pad(pose[:, None, :, 2:], (0, 0, 0, 2))
 
 
 def _upright(centre: Tensor, zoom: Tensor) -> Tensor:
@@ -71,22 +75,6 @@ def _upright(centre: Tensor, zoom: Tensor) -> Tensor:
     x, y = (centre - zoom * ((_CROP - 1) / 2)).split(1, 1)
     zero = torch.zeros_like(zoom)
     return torch.cat([zoom, zero, x, zero, zoom, y], 1).view(-1, 2, 3)
-
-
-def _spread(centres: Tensor) -> tuple[Tensor, Tensor]:
-    """The middle (B, 2) of three centres (B, 3, 2), and their distance (B, 1) from it."""
-    middle = (centres[:, 0] + centres[:, 1] + centres[:, 2]) / 3
-    return middle, (centres - middle[:, None]).square_().flatten(1).sum(1, keepdim=True).sqrt_()
-
-
-def _is_face(centres: Tensor) -> Tensor:
-    """Whether the centres (B, 3, 2) of the upper parts and the lips lie as they can in a face."""
-    left, right, lips = centres.unbind(1)
-    (across_x, across_y), (down_x, down_y) = (right - left).unbind(1), (lips - (left + right) * 0.5).unbind(1)
-    square = across_x * across_x + across_y * across_y
-    sideways, depth = across_x * down_x + across_y * down_y, across_x * down_y - across_y * down_x
-    is_level = across_y.abs() < across_x * _STEEPEST
-    return is_level & (sideways.abs() < square * _SIDEWAYS) & (depth > square * _DEPTHS[0]) & (depth < square * _DEPTHS[1])
 
 
 class Condensation(Model[CondensationState]):
@@ -116,7 +104,9 @@ class Condensation(Model[CondensationState]):
         ahead = [{"eye": 2, "brow": -2}.get(kind, 0) for kind in kinds]
         self._partners = tensor([slot + offset for slot, offset in enumerate(ahead)])
         self._is_paired = tensor([[float(offset != 0)] for offset in ahead])
-        self._follows = tensor([[float(kind == "brow")] * 2 + [0.0] * 2 for kind in kinds])[..., None]
+        self._follows = tensor([[float(kind == "brow")] * 2 + [0.0] * 2 for kind in kinds])[
+            ..., None
+        ]
         self._steps = tensor([_BROW_STEP if kind == "brow" else _STEP for kind in kinds])[..., None]
         usual = np.array([model.arrays[kind] for kind in kinds], np.float32) * EYE_DISTANCE
         least, most = usual * _SIZES[0], usual * _SIZES[1]
@@ -124,28 +114,29 @@ class Condensation(Model[CondensationState]):
         reach = np.full_like(usual, REACH)
         self._lower = tensor(np.hstack([-reach, least]))[..., None]
         self._upper = tensor(np.hstack([reach, most]))[..., None]
-        self._usual_spread = float(model.metadata["spread"]) * EYE_DISTANCE
+        self._usual_spread = float(model.arrays["spread"]) * EYE_DISTANCE
 
     def place(self, points: Tensor) -> Tensor:
-        across = points[:, INDEX["eye_outer_right"]] - points[:, INDEX["eye_outer_left"]]
-        zoom = across.square().sum(1, keepdim=True).sqrt_() / EYE_DISTANCE
-        return _upright(_spread(self._rule(points)[:, :3, :2])[0], zoom)
+        zoom = part.eye_distances(points) / EYE_DISTANCE
+        return _upright(spread(self._rule(points))[0], zoom)
 
     def start(self, crops: Tensor, pose: Tensor, points: Tensor, seen: Tensor) -> CondensationState:
-        none = pose.new_zeros(len(pose), 1)
-        return self._settle(self._fresh(pose, points), crops, pose, none)
+        return self._settle(self._fresh(pose, points), crops, pose, pose.new_zeros(len(pose), 1))
 
     def step(self, state: CondensationState, crops: Tensor, frame: Tensor) -> CondensationState:
+        estimate = self._filter(state.particles, crops, frame)
+        needed = torch.where(state.scores == 0, _FOUND_FROM, _LOST_BELOW)
         restarts = state.report[:, RESTARTS, None]
-        return self._conclude(state.particles, *self._filter(state.particles, crops, frame), state.pose, restarts)
+        return self._conclude(estimate, state.particles, state.pose, needed, restarts)
 
     def is_due(self, report: NDArray[np.float32], waited: NDArray[np.int64]) -> NDArray[np.bool_]:
-        return (report[:, CONFIDENCE] < LOST_BELOW) & (waited >= _RESTART_INTERVAL)
+        interval = np.where(report[:, SUCCESS] == 0, *_SEARCH_INTERVALS)
+        return (report[:, CONFIDENCE] == 0) & (waited >= interval)
 
     def resume(
         self, state: CondensationState, crops: Tensor, pose: Tensor, seen: Tensor
     ) -> CondensationState:
-        is_lost = state.scores < LOST_BELOW
+        is_lost = state.scores == 0
         kept = self._moved(state.particles, state.pose, pose)
         particles = torch.where(is_lost[:, self._owners, None, None], self._fresh(pose, seen), kept)
         restarts = state.report[:, RESTARTS, None] + is_lost.sum(1, keepdim=True)
@@ -166,14 +157,14 @@ class Condensation(Model[CondensationState]):
     ) -> CondensationState:
         for frame in SETTLING_FRAMES:
             number = torch.full((len(pose),), frame, device=pose.device)
-            particles, means, log_scores = self._filter(particles, crops, number)
-        return self._conclude(particles, particles, means, log_scores, pose, restarts)
+            estimate = self._filter(particles, crops, number)
+            particles = estimate.particles
+        return self._conclude(estimate, particles, pose, _LOST_BELOW, restarts)
 
-    def _filter(self, particles: Tensor, crops: Tensor, frame: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The resampled particles, their mean boxes (B, P, 4, 1), and those boxes' log scores."""
+    def _filter(self, particles: Tensor, crops: Tensor, frame: Tensor) -> _Estimate:
         centres = particles[:, :, :2].mean(-1).clamp_(REACH, _CROP - REACH)
         view = self._viewer(crops, centres)
-        anchor = torch.nn.functional.pad(centres, (0, 2))[..., None]
+        anchor = F.pad(centres, (0, 2))[..., None]
 
         def propose(uniform: Tensor) -> Tensor:
             steps = walk(self._steps, uniform)
@@ -187,33 +178,43 @@ class Condensation(Model[CondensationState]):
         uniform, picks = self._noise.draw(frame)
         posterior = particle_step(propose, weigh, Draws(uniform, picks[:, self._filters]))
         means = posterior.mean[..., None]
-        return posterior.particles, means, self._likelihood(view, means)[..., 0]
+        return _Estimate(posterior.particles, means, self._likelihood(view, means)[..., 0])
 
     def _conclude(
-        self, before: Tensor, particles: Tensor, means: Tensor, log_scores: Tensor, pose: Tensor, restarts: Tensor
+        self,
+        estimate: _Estimate,
+        before: Tensor,
+        pose: Tensor,
+        needed: Tensor | float,
+        restarts: Tensor,
     ) -> CondensationState:
         """Choose between the models by equations 11 and 12, and centre the crop on the winner."""
+        particles, means, log_scores = estimate
         runs = log_scores.split(self._lengths, 1)
         products = torch.stack([run.sum(1) for run in runs], 1).exp_()
         scores = torch.stack([run.mean(1) for run in runs], 1).exp_()
         zoom, shift = _axes(pose)
         found = (means * zoom).add_(shift)[..., 0].split(self._lengths, 1)
         whole = [
-            part.with_uppers(own) if name == "five" else torch.nn.functional.pad(own, (0, 0, 0, 4))
+            part.with_uppers(own) if name == "five" else F.pad(own, (0, 0, 0, 4))
             for name, own in zip(self._names, found, strict=True)
         ]
-        scores *= torch.stack([_is_face(own[:, :3, :2]) for own in whole], 1)
-        is_tracking = scores >= LOST_BELOW
-        score, winner = ((products if self._by_product else scores) * is_tracking).max(1, keepdim=True)
+        is_tracking = (scores >= needed) & torch.stack([is_face(own) for own in whole], 1)
+        scores *= is_tracking
+        score, winner = (products * is_tracking if self._by_product else scores).max(
+            1, keepdim=True
+        )
         success = is_tracking.any(1, keepdim=True)
         # A lost model waits where it was. Left to roam, it would find something that scores well.
         particles = torch.where(is_tracking[:, self._owners, None, None], particles, before)
         boxes = torch.where(winner[..., None] == 0, whole[0], whole[-1])
 
-        middle, spread = _spread(boxes[:, :3, :2])
+        middle, size = spread(boxes)
         zoom = zoom.view(-1, 1)
-        growth = (spread / (zoom * self._usual_spread)).clamp_(0.8, 1.25).sub_(1).mul_(_ZOOM_GAIN)
-        following = torch.where(success[..., None], _upright(middle, growth.add_(1).mul_(zoom)), pose)
+        growth = (size / (zoom * self._usual_spread)).clamp_(0.8, 1.25).sub_(1).mul_(_ZOOM_GAIN)
+        following = torch.where(
+            success[..., None], _upright(middle, growth.add_(1).mul_(zoom)), pose
+        )
         head = torch.cat([success.float(), scores.amin(1, keepdim=True)], 1)
         report = part_report(head, self._numbers[winner], score, restarts, boxes)
         return CondensationState(following, report, self._moved(particles, pose, following), scores)

@@ -44,8 +44,13 @@ class Viewer:
         side = halved.shape[-1]
         middles = (centres * 0.5).floor_()
         x, y = middles.long().split(1, -1)
-        columns, rows = (x + self._columns).clamp_(0, side - 1), (y + self._rows).clamp_(0, side - 1)
+        columns, rows = (
+            (x + self._columns).clamp_(0, side - 1),
+            (y + self._rows).clamp_(0, side - 1),
+        )
         pixels = rows.mul_(side)[..., None] + columns[:, :, None]
         patches = halved.flatten(1).gather(1, pixels.flatten(1)).view_as(pixels)
         shift = self._middle - (middles * 2 + 0.5) * self._scale[:, :2]
-        return View(orientation_maps(patches), self._scale[..., None], F.pad(shift, (0, 2))[..., None])
+        return View(
+            orientation_maps(patches), self._scale[..., None], F.pad(shift, (0, 2))[..., None]
+        )

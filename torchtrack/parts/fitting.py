@@ -1,6 +1,5 @@
 """Fitting the four SVMs, and cutting each down to a few vectors so that tracking is fast."""
 
-import os
 from dataclasses import replace
 
 import numpy as np
@@ -15,20 +14,24 @@ from torchtrack.ops.poses import EYE_DISTANCE
 from torchtrack.parts.boxes import KINDS, PART_KINDS, BoxRule
 from torchtrack.parts.classifiers import MODEL_KIND, Likelihood
 from torchtrack.parts.examples import HITS, VIEWS, Face, draw_examples
+from torchtrack.parts.layout import spread
 from torchtrack.svm import ModelFile, Svm
 from torchtrack.svm.export import export_svc
-K = lambda name, default: float(os.environ.get(name, default))
 
 # How many vectors each SVM is left with.
-_VECTORS = int(K("VEC", 64))
-_C, _GAMMA = K("C", 3.0), K("GAMMA", 0.5) / HOG_LENGTH
+_VECTORS = 64
+_C, _GAMMA = 3.0, 0.5 / HOG_LENGTH
 _CHUNK = 50
 
 
-def _examples(faces: list[Face], views: int, random: np.random.Generator, rival: Likelihood | None) -> Tensor:
+def _examples(
+    faces: list[Face], views: int, random: np.random.Generator, rival: Likelihood | None
+) -> Tensor:
     order = np.resize(random.permutation(len(faces)), views)
     chunks = np.array_split(order, -(-views // _CHUNK))
-    return torch.cat([draw_examples([faces[index] for index in each], random, rival) for each in chunks])
+    return torch.cat(
+        [draw_examples([faces[index] for index in each], random, rival) for each in chunks]
+    )
 
 
 def _of_kind(examples: Tensor, kind: str) -> tuple[Tensor, Tensor]:
@@ -48,7 +51,9 @@ def _reduced(svm: Svm, features: Tensor, seed: int) -> Svm:
     ridge = torch.eye(len(vectors) + 1) * 1e-3
 
     def solve() -> tuple[Tensor, Tensor]:
-        distances = scaled.square().sum(1, keepdim=True) - 2 * scaled @ vectors.T + vectors.square().sum(1)
+        distances = (
+            scaled.square().sum(1, keepdim=True) - 2 * scaled @ vectors.T + vectors.square().sum(1)
+        )
         basis = torch.cat([(-distances).exp(), torch.ones_like(target)], 1)
         with torch.no_grad():
             weights = torch.linalg.solve(basis.T @ basis + ridge, basis.T @ target)
@@ -65,14 +70,18 @@ def _reduced(svm: Svm, features: Tensor, seed: int) -> Svm:
     with torch.enable_grad():
         optimiser.step(closure)
     weights = solve()[0].float()
-    return replace(svm, vectors=vectors.detach().float(), coefficients=weights[:-1], intercept=weights[-1])
+    return replace(
+        svm, vectors=vectors.detach().float(), coefficients=weights[:-1], intercept=weights[-1]
+    )
 
 
-def _fit(fitted: tuple[Tensor, Tensor], held_out: tuple[Tensor, Tensor], seed: int) -> tuple[Svm, dict[str, float]]:
+def _fit(
+    fitted: tuple[Tensor, Tensor], held_out: tuple[Tensor, Tensor], seed: int
+) -> tuple[Svm, dict[str, float]]:
     features, misses = fitted
     centre = features.mean(0)
     variances, axes = torch.linalg.eigh(features.T.cov())
-    whitening = axes / (variances.clamp(min=0) + K("RIDGE", 0.3) * variances.mean() + 1e-6).sqrt()
+    whitening = axes / (variances.clamp(min=0) + 0.3 * variances.mean() + 1e-6).sqrt()
     svc = SVC(C=_C, gamma=_GAMMA, cache_size=500).fit((features - centre) @ whitening, misses)
     full = export_svc(svc, centre=centre, scale=whitening)
     small = _reduced(full, features, seed)
@@ -96,18 +105,20 @@ def fit_classifiers(faces: list[Face], *, seed: int = 0, views: int = VIEWS) -> 
     for count in (views // 6, views // 3, views // 2):
         fitted = torch.cat([fitted, _examples(faces[:split], count, random, rival)])
         held_out = torch.cat([held_out, _examples(faces[split:], count // 4, random, rival)])
-        fits = {kind: _fit(_of_kind(fitted, kind), _of_kind(held_out, kind), seed) for kind in KINDS}
+        fits = {
+            kind: _fit(_of_kind(fitted, kind), _of_kind(held_out, kind), seed) for kind in KINDS
+        }
         svms = {kind: svm for kind, (svm, _) in fits.items()}
         rival = Likelihood(svms, range(len(PART_KINDS)), torch.device("cpu"))
 
     boxes = BoxRule()(torch.from_numpy(np.stack([face.points for face in faces])))
     usual = boxes.median(0).values / EYE_DISTANCE
+    sizes = {kind: usual[PART_KINDS.index(kind), 2:].numpy() for kind in KINDS}
     return ModelFile(
         MODEL_KIND,
         svms=svms,
-        arrays={kind: usual[PART_KINDS.index(kind), 2:].numpy() for kind in KINDS},
+        arrays=sizes | {"spread": spread(usual[None])[1].squeeze().numpy()},
         metadata={
-            "spread": float((usual[:3, :2] - usual[:3, :2].mean(0)).norm()),
             "images": len(faces),
             "held_out": len(faces) - split,
             "fits": {kind: facts for kind, (_, facts) in fits.items()},

@@ -1,6 +1,5 @@
 """Mode `joint`: both of the paper's models weigh the same particles, around tracked points."""
 
-import os
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +20,6 @@ from torchtrack.points.robust import Robust
 from torchtrack.streaming.model import POINTS, SUCCESS, Model
 from torchtrack.svm import ModelFile
 from torchtrack.tracks import PART_NAMES
-K = lambda name, default: float(os.environ.get(name, default))
 
 
 class _Prior(NamedTuple):
@@ -39,13 +37,14 @@ class _Prior(NamedTuple):
 
 
 # While the landmark network checks the points, and while they are left to drift.
-_CHECKED, _UNCHECKED = _Prior(K("JP", 0.7), K("JS", 0.7), K("JM", 0.7)), _Prior(K("UP", 2), K("US", 1), K("UM", 0.9))
+_CHECKED, _UNCHECKED = _Prior(0.7, 0.7, 0.7), _Prior(2.5, 1.2, 0.9)
 # Added to each probability, so that an SVM that sees its part nowhere pulls nowhere.
-_DOUBT = K("JD", 0.05)
-# The most frames between two checks by the network, and the fewest between two AdaBoost restarts
-# for a part whose probability is below `_ASTRAY_BELOW`.
-_INTERVAL, _ASTRAY_BELOW = K("JI", 5), K("JA", 0.01)
-# The report's column, after the point model's own, for the lowest probability of any part.
+_DOUBT = 0.05
+# The most frames between two checks by the network.
+_CHECK_INTERVAL = 5
+# With AdaBoost, a part this improbable restarts the tracker, though not within so many frames.
+_ASTRAY_BELOW, _RESTART_INTERVAL = 0.003, 15
+# The report's column, after the point model's own, for the lowest probability of the three main parts.
 _WEAKEST = POINTS.stop
 
 
@@ -83,13 +82,14 @@ class Joint(Model[JointState]):
         self.crop_size = self._head.crop_size
         self.is_supervised = config.detector == "network"
         parts = range(len(PART_NAMES))
-        self._count = config.num_particles
         self._rule, self._viewer = BoxRule(device), Viewer(parts, device)
         self._likelihood = Likelihood(model.svms, parts, device)
         self._noise = Noise(config, device, filters=5, dimensions=4)
-        shift, growth, self._memory = _CHECKED if self.is_supervised and config.reanchor else _UNCHECKED
-        spread = torch.tensor([[shift], [shift], [growth], [growth]], device=device)
-        self._steps = spread * (1 - self._memory**2) ** 0.5
+        shift, growth, self._memory = (
+            _CHECKED if self.is_supervised and config.reanchor else _UNCHECKED
+        )
+        self._spread = torch.tensor([[shift], [shift], [growth], [growth]], device=device)
+        self._steps = self._spread * (1 - self._memory**2) ** 0.5
         # The lips have a filter, and each side has one for its eye and its brow.
         self._filters = torch.tensor([0, 1, 2, 1, 2], device=device)
 
@@ -104,10 +104,10 @@ class Joint(Model[JointState]):
         return self._refine(head, state.offsets, crops, state.pose, frame, state.restarts)
 
     def is_due(self, report: NDArray[np.float32], waited: NDArray[np.int64]) -> NDArray[np.bool_]:
-        is_time = waited >= _INTERVAL
         if self.is_supervised:
-            return is_time | self._head.is_due(report, waited)
-        return (report[:, SUCCESS] == 0) | (is_time & (report[:, _WEAKEST] < _ASTRAY_BELOW))
+            return (waited >= _CHECK_INTERVAL) | self._head.is_due(report, waited)
+        is_astray = (report[:, _WEAKEST] < _ASTRAY_BELOW) & (waited >= _RESTART_INTERVAL)
+        return is_astray | (report[:, SUCCESS] == 0)
 
     def correct(self, state: JointState, seen: Tensor) -> JointState:
         # A box needs no neutral frame to compare with, so the points simply start afresh.
@@ -121,15 +121,21 @@ class Joint(Model[JointState]):
 
     def _begin(self, crops: Tensor, pose: Tensor, points: Tensor, restarts: Tensor) -> JointState:
         head = self._head.start(crops, pose, points, points)
-        offsets = pose.new_zeros(len(pose), 5, 4, self._count)
+        number = torch.zeros(len(pose), dtype=torch.long, device=pose.device)
+        offsets = walk(self._spread, self._noise.draw(number).uniform)
         for frame in SETTLING_FRAMES:
-            number = torch.full((len(pose),), frame, device=pose.device)
-            state = self._refine(head, offsets, crops, pose, number, restarts)
+            state = self._refine(head, offsets, crops, pose, number + frame, restarts)
             offsets = state.offsets
         return state
 
     def _refine(
-        self, head: Any, offsets: Tensor, crops: Tensor, pose: Tensor, frame: Tensor, restarts: Tensor
+        self,
+        head: Any,
+        offsets: Tensor,
+        crops: Tensor,
+        pose: Tensor,
+        frame: Tensor,
+        restarts: Tensor,
     ) -> JointState:
         points = head.report[:, POINTS].reshape(-1, NUM_POINTS, 2)
         expected = self._rule(transform(invert(pose), points))
@@ -157,7 +163,7 @@ class Joint(Model[JointState]):
         shifts, growths = posterior.mean[:, :, None].split(2, -1)
         changes = torch.cat([(turn * shifts).sum(-1), (turn.abs() * growths).sum(-1)], -1)
         boxes = with_uppers(changes.add_(self._rule(points)[:, LIPS:]))
-        first = torch.cat([head.report, logs.amin(1, keepdim=True).exp_()], 1)
+        first = torch.cat([head.report, logs[:, : LIPS + 1].amin(1, keepdim=True).exp_()], 1)
         report = part_report(first, winner, score, restarts, boxes)
         # A copy, as a CUDA graph writes the next pose over this one.
         return JointState(head, report, posterior.particles, crops, pose.clone())

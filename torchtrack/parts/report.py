@@ -13,7 +13,9 @@ BOXES = slice(-4 * len(PART_NAMES), None)
 MODEL, SCORE, RESTARTS = range(BOXES.start - 3, BOXES.start)
 
 
-def part_report(head: Tensor, model: Tensor, score: Tensor, restarts: Tensor, boxes: Tensor) -> Tensor:
+def part_report(
+    head: Tensor, model: Tensor, score: Tensor, restarts: Tensor, boxes: Tensor
+) -> Tensor:
     """A report from its first columns, three more (B, 1), and boxes (B, 7, 4) in the frame."""
     return torch.cat([head, model.float(), score, restarts, boxes.flatten(1)], 1)
 

@@ -14,7 +14,7 @@ from torchtrack.streaming.feed import Tracked
 from torchtrack.tracks import PartTracks
 
 # The most particles a part has over all the clips of a batch. On the CPU they must fit the cache.
-_PARTICLE_LIMITS = {"cpu": 1600, "cuda": 102_400}
+_PARTICLE_LIMITS = {"cpu": 800, "cuda": 102_400}
 
 
 class PartTracker(Tracker[PartTracks]):

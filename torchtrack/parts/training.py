@@ -44,7 +44,9 @@ class PartTraining:
         areas = ", ".join(f"{kind} {fit['auc']:.3f}" for kind, fit in facts["fits"].items())
         lines = [f"Left out {failure}" for failure in self.failures]
         if self.unmarked:
-            lines.append(f"Left out {len(self.unmarked)} without landmarks, such as {self.unmarked[0]}")
+            lines.append(
+                f"Left out {len(self.unmarked)} without landmarks, such as {self.unmarked[0]}"
+            )
         return [
             *lines,
             f"Fitted on {facts['images'] - facts['held_out']} images, and calibrated on "
@@ -80,7 +82,9 @@ def _pair(files: list[Path]) -> dict[Path, Path | None]:
 
     def claim(source: Path, stem: str, hint: Path) -> None:
         def likeness(image: Path) -> tuple[bool, int]:
-            words = (set(" ".join(path.parts).replace("_", " ").split()) for path in (image.parent, hint))
+            words = (
+                set(" ".join(path.parts).replace("_", " ").split()) for path in (image.parent, hint)
+            )
             return image.parent == hint, len(set.intersection(*words))
 
         candidates = sorted(images.get(stem, []), key=likeness, reverse=True)
@@ -98,7 +102,9 @@ def _pair(files: list[Path]) -> dict[Path, Path | None]:
         elif table := read_table(source, ["image", COORDINATE_COLUMNS[0]]):
             for _, cells in table.rows:
                 named = Path(cells["image"])
-                hint = source.parent / named.parent if named.parent.parts else source.with_suffix("")
+                hint = (
+                    source.parent / named.parent if named.parent.parts else source.with_suffix("")
+                )
                 claim(source, _stem(named), hint)
     return pairs
 
@@ -119,7 +125,11 @@ def _read_face(image: Path, landmarks: Path) -> Face:
 
 
 def train_parts(
-    folder: str | os.PathLike[str], output: str | os.PathLike[str], *, seed: int = 0, views: int = VIEWS
+    folder: str | os.PathLike[str],
+    output: str | os.PathLike[str],
+    *,
+    seed: int = 0,
+    views: int = VIEWS,
 ) -> PartTraining:
     """Fit an SVM for each kind of part, and save them for `PartTracker(model=output)`.
 
@@ -150,7 +160,9 @@ def train_parts(
         except InputError as error:
             failures.append(str(error))
     if len(faces) < _FEWEST_IMAGES:
-        cause = failures[0] if failures else "each needs a .pts, .asf, .txt or .csv file of its name"
+        cause = (
+            failures[0] if failures else "each needs a .pts, .asf, .txt or .csv file of its name"
+        )
         raise InputError(
             f"{folder}: expected at least {_FEWEST_IMAGES} images with landmarks; "
             f"got {len(faces)} of {len(pairs)} ({cause})"
