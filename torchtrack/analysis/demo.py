@@ -39,7 +39,7 @@ def _draw(result: Result, path: os.PathLike[str]) -> None:
 
     figure = Figure(figsize=(10.5, 3), layout="constrained")
     figure.suptitle(f"A synthetic clip, read as {result.emotion}")
-    faces, curves = np.ravel(figure.subfigures(1, 2, width_ratios=[4, 6]))  # type: ignore[call-overload]
+    faces, curves = figure.subfigures(1, 2, width_ratios=[4, 6], squeeze=False)[0]
     result.timeline().plot(curves)
     frames = {name: at for name, at in result.key_frames().items() if at is not None}
     with open_clip(result.input, colour=True) as reader:
