@@ -25,7 +25,7 @@ _WINDOW = (16, 16)
 
 
 def _stand_in(vectors: int, random: np.random.Generator) -> SVC:
-    """An RBF SVM that costs what one with so many support vectors does: it keeps all its samples."""
+    """An RBF SVM with so many support vectors, and so with the cost of the one that ships."""
     svc = SVC(gamma=10).fit(random.random((vectors, HOG_LENGTH)), np.arange(vectors) % 2)
     assert len(svc.support_) == vectors
     return svc

@@ -7,10 +7,8 @@ from matplotlib.figure import Figure
 _GAP_BINS = 5
 
 
-def accuracy_plot(
-    numbers: np.ndarray, groups: dict[str, dict[str, tuple[np.ndarray, np.ndarray]]]
-) -> Figure:
-    """A row for each group of trackers, with each tracker's coverage and IoU at these frames."""
+def accuracy_plot(numbers: np.ndarray, groups: dict[str, dict[str, np.ndarray]]) -> Figure:
+    """A row for each group of trackers, with each tracker's coverage and IoU (2, T) at these frames."""
     figure = Figure((13, 2.7 * len(groups) + 0.5), layout="constrained")
     figure.suptitle(
         "Dudek: mean over the two upper parts (model-labelled) and the lips (hand-marked)"
@@ -37,7 +35,7 @@ def gap_plot(gaps: np.ndarray, wins: dict[str, np.ndarray]) -> Figure:
         axes.plot(100 * means["gap"], means[name], marker="o", label=name)
     axes.set(
         title="Does the five-component model win when eye and brow are apart?",
-        xlabel="upper lid to brow, % of the eye distance (model-labelled); a fifth of the frames a point",
+        xlabel="upper lid to brow, % of the eye distance (model-labelled), by quintile",
         ylabel="share of frames won by five",
         ylim=(-0.02, 1.02),
     )

@@ -146,7 +146,11 @@ def run(
     curves = {
         name: values[:, ::every, : LIPS + 1].nanmean(-1).numpy() for name, values in scores.items()
     }
-    titles = {"The paper's protocol": paper, "Shipped models": shipped, "Baselines": baselines}
+    titles = {
+        "The paper's protocol": [*paper],
+        "Shipped models": [*shipped],
+        "Baselines": [*baselines],
+    }
     groups = {
         title: {name: curves[name] for name in names} for title, names in titles.items() if names
     }

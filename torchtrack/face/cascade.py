@@ -15,9 +15,11 @@ from torchtrack.face.networks import Task
 
 # The mean of the London set's neutral faces, from the centre of the cascade's box, in box widths:
 # the pairs of points in the usual order, by the one on the right; then the lips' top and bottom.
-_PAIRS = np.array(
-    [(0.041, 0.160), (0.104, -0.091), (0.269, -0.098), (0.192, -0.077), (0.197, -0.128)]
-    + [(0.080, -0.207), (0.328, -0.176), (0.144, 0.297)]
+_PAIRS = np.column_stack(
+    [
+        (0.041, 0.104, 0.269, 0.192, 0.197, 0.080, 0.328, 0.144),
+        (0.160, -0.091, -0.098, -0.077, -0.128, -0.207, -0.176, 0.297),
+    ]
 )
 _MEAN_FACE = np.insert(
     np.stack([_PAIRS * [-1, 1], _PAIRS], 1).reshape(-1, 2), 14, [(0, 0.245), (0, 0.356)], axis=0
@@ -25,6 +27,8 @@ _MEAN_FACE = np.insert(
 # Frames are shrunk to this shorter side, where the cascade's window is 24 pixels.
 _SHORTER_SIDE = 360
 _WINDOW = 24
+# A lost face is sought down to half its last size, which is quick; and at every size this often.
+_FULL_SEARCH_EVERY = 5
 _lock = Lock()  # a cascade keeps the image that it is working on
 
 
@@ -41,7 +45,7 @@ def _cascade() -> Any:
 
 
 def detect_faces(frame: Image, *, smallest: float = 0) -> list[Region]:
-    """The boxes of the upright, frontal faces at least `smallest` pixels wide, the largest first."""
+    """The upright, frontal faces at least `smallest` pixels wide, the largest first."""
     frame = np.ascontiguousarray(frame)
     grey = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) if frame.ndim == 3 else frame
     shrink = max(min(grey.shape) / _SHORTER_SIDE, smallest / _WINDOW, 1)
@@ -71,7 +75,7 @@ class CascadeLookout:
 
     def __init__(self, rank: int = 0) -> None:
         self.faces = 0
-        self._rank = rank
+        self._rank, self._misses = rank, 0
         self._latest: Region | None = None
         self._bystanders: list[Region] = []
 
@@ -79,10 +83,11 @@ class CascadeLookout:
         yield from ()
         face = self._first(frame) if self._latest is None else self._again(frame, self._latest)
         self._latest = face or self._latest
+        self._misses = 0 if face else self._misses + 1
         return None if face is None else mean_points(face)
 
     def check(self, frame: Image, points: Points) -> Task[Points | None]:
-        raise NotImplementedError("the cascade is too rough to check tracked points")
+        return self.find(frame)
 
     def _first(self, frame: Image) -> Region | None:
         faces = detect_faces(frame)
@@ -97,9 +102,10 @@ class CascadeLookout:
         def distance(face: Region, other: Region) -> float:
             return abs(face.centre - other.centre) + abs(face.axis - other.axis)
 
+        is_full = self._misses % _FULL_SEARCH_EVERY == _FULL_SEARCH_EVERY - 1
         faces = [
             face
-            for face in detect_faces(frame, smallest=abs(latest.axis) / 2)
+            for face in detect_faces(frame, smallest=0 if is_full else abs(latest.axis) / 2)
             if all(distance(face, latest) <= distance(face, other) for other in self._bystanders)
         ]
         return min(faces, key=lambda face: distance(face, latest), default=None)

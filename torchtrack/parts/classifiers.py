@@ -18,6 +18,8 @@ from torchtrack.svm import ModelFile, Svm, load_model
 MODEL_KIND = "parts"
 PRETRAINED = Path(__file__).with_name("pretrained.npz")
 _LOG_STEPS = 1024
+# The most boxes of a part that are looked at together, which bounds the memory.
+_CHUNK = 1024
 
 
 def load_classifiers(path: str | PathLike[str] | None) -> ModelFile:
@@ -42,6 +44,8 @@ class Likelihood:
         self._counts = [count for _, count in runs]
 
     def __call__(self, view: View, boxes: Tensor) -> Tensor:
+        if boxes.shape[-1] > _CHUNK:
+            return torch.cat([self(view, chunk) for chunk in boxes.split(_CHUNK, -1)], -1)
         features = view.describe(boxes).to(self._dtype).split(self._counts, 1)
         log_odds = torch.cat(
             [svm.log_odds(own)[..., 0] for svm, own in zip(self._svms, features, strict=True)], 1

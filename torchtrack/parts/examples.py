@@ -45,10 +45,8 @@ class Face(NamedTuple):
 def _warped(face: Face, random: np.random.Generator) -> Face:
     """The face a little rolled, turned, nodded and resized, and perhaps in a mirror."""
     if random.random() < 0.5:
-        face = Face(
-            cv2.flip(face.image, 1),
-            np.float32([_SIDE - 1, 0]) + face.points[list(MIRROR)] * np.float32([-1, 1]),
-        )
+        face = Face(face.image[:, ::-1].copy(), face.points[list(MIRROR)])
+        face.points[:, 0] = _SIDE - 1 - face.points[:, 0]
     roll, shear = random.normal(0, [0.13, 0.06])
     zoom = np.exp(random.normal(0, 0.06) + np.array([0, random.normal(0.02, 0.09)]))
     cosine, sine = np.cos(roll), np.sin(roll)

@@ -29,7 +29,7 @@ class View(NamedTuple):
 
 
 class Viewer:
-    """Cuts the patches of these parts, numbered as in `PART_NAMES`, mirroring those on the right."""
+    """Cuts the patches of these parts, numbered as in `PART_NAMES`. Right ones are mirrored."""
 
     def __init__(self, parts: Sequence[int], device: torch.device | None = None) -> None:
         facing = [-1 if PART_NAMES[part].endswith("right") else 1 for part in parts]

@@ -43,7 +43,7 @@ def _of_kind(examples: Tensor, kind: str) -> tuple[Tensor, Tensor]:
 
 
 def _reduced(svm: Svm, features: Tensor, seed: int) -> Svm:
-    """The SVM of `_VECTORS` free vectors whose decisions on `features` are closest to this one's."""
+    """The SVM of `_VECTORS` free vectors that best repeats this one's decisions on `features`."""
     target = torch.cat([svm.decision(chunk) for chunk in features.split(2048)]).double()
     scaled = ((features - svm.centre) @ svm.scale).double()
     centres = KMeans(min(_VECTORS, len(svm.vectors)), n_init=1, random_state=seed).fit(svm.vectors)
@@ -81,6 +81,7 @@ def _fit(
     features, misses = fitted
     centre = features.mean(0)
     variances, axes = torch.linalg.eigh(features.T.cov())
+    # Only in part: the weakest directions are mostly noise.
     whitening = axes / (variances.clamp(min=0) + 0.3 * variances.mean() + 1e-6).sqrt()
     svc = SVC(C=_C, gamma=_GAMMA, cache_size=500).fit((features - centre) @ whitening, misses)
     full = export_svc(svc, centre=centre, scale=whitening)

@@ -44,7 +44,7 @@ _DOUBT = 0.05
 _CHECK_INTERVAL = 5
 # With AdaBoost, a part this improbable restarts the tracker, though not within so many frames.
 _ASTRAY_BELOW, _RESTART_INTERVAL = 0.003, 15
-# The report's column, after the point model's own, for the lowest probability of the three main parts.
+# The report's column, after the point model's, for the main parts' lowest probability.
 _WEAKEST = POINTS.stop
 
 
