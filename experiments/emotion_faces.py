@@ -70,6 +70,7 @@ GAZE: Actions = {63: (.25, .8), 64: (.8, 1), CORNER_DRIFT: (.4, .6)}
 # fmt: on
 PLAIN_SHARE = 0.35
 STUCK_SHARE = 0.05
+LEAST_MOVEMENT = 1.2
 # The least and the most of each region's motion that a tracker or landmark network reports.
 GAINS = {"nostril": (0.3, 1.1), "brow": (0.6, 1.25), "lid": (0.6, 1.3), "lip mouth": (0.55, 1.15)}
 # Each region's point noise, relative to the others.
@@ -127,6 +128,9 @@ def _expressions(rng: np.random.Generator, emotion: str, count: int) -> Array:
     # Now and then a point, or a pair of them, is left behind.
     stuck = rng.random((count, NUM_POINTS))[:, np.minimum(MIRROR, range(NUM_POINTS))] < STUCK_SHARE
     offsets[stuck] *= rng.uniform(0, 0.5, (stuck.sum(), 1))
+    # A face that barely moves would teach the model that stillness can be an emotion.
+    size = np.sqrt((offsets[..., :2] ** 2).sum((1, 2), keepdims=True) / NUM_POINTS + 1e-6)
+    offsets *= np.maximum(1, LEAST_MOVEMENT / size)
     sides = np.sign(face_model().mean[:, :1].round())
     return offsets * (1 + sides * rng.normal(0, 0.15, (count, 1, 1)))
 
@@ -161,6 +165,13 @@ def draw_pairs(
     """
     people = np.column_stack([mean, face_model().mean[:, 2]]) + draw_identities(rng, count)
     people += _symmetric_noise(rng, count, SCHEME)
+    # In real nods the eye corners and outer brows shift more than the model's depths explain.
+    people[:, [INDEX["eye_inner_left"], INDEX["eye_inner_right"]], 2] += rng.uniform(
+        0, 8, (count, 1)
+    )
+    people[:, [INDEX["brow_outer_left"], INDEX["brow_outer_right"]], 2] += rng.normal(
+        0, 6, (count, 1)
+    )
     before = people + _fidgets(rng, count, (0.15, 0, 0.1)) / 2 + _fidgets(rng, count, (0, 0.07, 0))
     if emotion == "neutral":
         after = people + _fidgets(rng, count, (0.45, 0.2, 0.3))
@@ -169,11 +180,11 @@ def draw_pairs(
     pose = rng.normal(0, 0.08, (count, 3))
     sway = rng.standard_normal((count, 3)) * rng.uniform(0.02, 0.13, (count, 1))
     # Most long turns are to the side; the rest are nods.
-    sideways = rng.random((count, 1)) < 0.88
+    sideways = rng.random((count, 1)) < 0.75
     degrees = np.where(
         sideways,
         rng.uniform((14, 0, 0), (40, 12, 15), (count, 3)),
-        rng.uniform((0, 8, 0), (8, 20, 15), (count, 3)),
+        rng.uniform((0, 6, 0), (8, 20, 15), (count, 3)),
     )
     turn = _sometimes(rng, turned, np.radians(degrees) * rng.choice((-1, 1), (count, 3)))
     noise = 0.2 + 1.3 * rng.random((count, 1, 1)) ** 2

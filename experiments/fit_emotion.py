@@ -32,7 +32,7 @@ from torchtrack.synthetic import EMOTIONS
 CLASSES = (*EMOTIONS, NEUTRAL)
 # Pairs for each class, and the share of them whose head turns. Neutral has the most, yet few with
 # a still head: a turned head needs a strong expression, and a still one only a slight one.
-EMOTION_PAIRS, NEUTRAL_PAIRS = (900, 0.12), (2200, 0.82)
+EMOTION_PAIRS, NEUTRAL_PAIRS = (900, 0.12), (2400, 0.82)
 # Real faces stray further than synthetic ones, so the calibrated log-odds are shrunk by this.
 CAUTION = 0.6
 # Draws that each model is fitted on. With fewer, its results on real faces vary with the seed.
@@ -86,7 +86,7 @@ def draw_faces(rng: np.random.Generator, mean: Array) -> Samples:
 
 
 def draw_directions(rng: np.random.Generator, mean: Array) -> Samples:
-    """Pairs of faces: in class 0 an expression ends, and class 1 starts from a neutral face."""
+    """Pairs of faces: in class 0 an expression ends, and in class 1 it does not."""
     pairs = [draw_pairs(rng, name, 700, mean=mean, turned=0.2) for name in EMOTIONS]
     ending = [
         relaxation_features(Faces(before[:350]), Faces(after[:350])) for before, after in pairs
@@ -94,6 +94,10 @@ def draw_directions(rng: np.random.Generator, mean: Array) -> Samples:
     pairs = [(before[350:], after[350:]) for before, after in pairs]
     pairs.append(draw_pairs(rng, NEUTRAL, 1000, mean=mean, turned=0.5))
     pairs.append(draw_pairs(rng, GRIMACE, 700, mean=mean, turned=0.2))
+    for name in EMOTIONS:
+        held = draw_pairs(rng, name, 120, mean=mean, turned=0)[1]
+        before, after = draw_pairs(rng, NEUTRAL, 120, mean=mean, turned=0)
+        pairs.append((held, held + after - before))
     starting = [relaxation_features(Faces(after), Faces(before)) for before, after in pairs]
     labels = np.repeat([0, 1], [sum(map(len, ending)), sum(map(len, starting))])
     return np.concatenate(ending + starting), labels

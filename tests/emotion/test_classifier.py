@@ -64,6 +64,12 @@ def test_a_clip_that_starts_in_a_smile_finds_its_neutral_frame_later():
     assert reading.peak_frame <= 16
 
 
+def test_a_smile_that_relaxes_only_in_the_last_frames_is_happiness():
+    strengths = np.append(1.2 + 0.2 * np.sin(np.arange(48) / 5), [0, 0])
+    reading = MODEL.read(Tracks(act("happiness", strengths)))
+    assert (reading.emotion, strengths[reading.neutral_frame]) == ("happiness", 0)
+
+
 def test_a_held_smile_says_that_no_frame_is_neutral_unless_there_is_a_baseline():
     smile, rest = (Tracks(act("happiness", [strength] * 20)) for strength in (1.2, 0))
     assert MODEL.read(smile).message.startswith("no frame looks neutral")

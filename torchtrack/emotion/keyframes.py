@@ -28,7 +28,7 @@ _POSSIBLE, _PLAIN = -1.0, 3.5
 _RELAXES, _MARGIN = 2.2, 0.5
 # The most frames that are tried as the neutral one, and the least share of them that must be
 # relaxed, so that a glitch or a passing grimace is not.
-_CANDIDATES, _LEAST_SHARE = 500, 0.05
+_CANDIDATES, _LEAST_SHARE = 500, 0.025
 
 
 class NeutralFrame(NamedTuple):
@@ -69,7 +69,7 @@ def find_neutral(timeline: Timeline) -> NeutralFrame:
         later = timeline.faces(places)
         shapes = proportions(later.points)
         scores = _log_odds("expressive", shapes)
-        relaxed = (scores < score - _MARGIN) & (
+        relaxed = (scores < min(score - _MARGIN, _PLAIN)) & (
             _log_odds("relaxes", relaxation_features(later, first)) > _RELAXES
         )
         # A hint of a smile is neutral enough in a clip that goes on to far stronger expressions.
@@ -78,7 +78,7 @@ def find_neutral(timeline: Timeline) -> NeutralFrame:
             # The most typical of the calmer half: the very lowest score is often a grimace.
             calm = np.flatnonzero(relaxed & (scores <= np.median(scores[relaxed])))
             best = calm[np.abs(shapes[calm] - np.median(shapes[calm], axis=0)).sum(1).argmin()]
-            return NeutralFrame(int(places[best]), bool(scores[best] > _PLAIN))
+            return NeutralFrame(int(places[best]), False)
     return NeutralFrame(0, score > _PLAIN)
 
 
