@@ -63,10 +63,11 @@ def evaluate(**options: Any) -> int:
     return _fit(training.evaluate, **options)
 
 
-def train_parts(*, folder: str, output: str) -> int:
+def train_parts(*, folder: str, output: str, seed: int = 0) -> int:
     from torchtrack.parts import train_parts
 
-    _tell(train_parts(folder, output))
+    print("Fitting the part models, which takes a minute or more.", flush=True)
+    _tell(train_parts(folder, output, seed=seed))
     return 0
 
 

@@ -132,6 +132,7 @@ def _train(parser: _Parser) -> None:
 def _train_parts(parser: _Parser) -> None:
     parser.add_argument("folder", metavar="FOLDER", help="images, each with a file of landmarks")
     _add_model(parser)
+    parser.add_argument("--seed", type=int, metavar="S", help="of the altered views (default: 0)")
 
 
 def _evaluate(parser: _Parser) -> None:
