@@ -82,7 +82,7 @@ def eager() -> Measure:
     """Plain torch: no graph, and no kernel but the one that cuts the crops."""
     trackers = {name: _make(name) for name in TRACKERS}
     kernels.AVAILABLE = False
-    for name, tracker in trackers.items():
+    for tracker in trackers.values():
         model = tracker._model
         tracker._idle_steppers.append(
             Stepper(model, DeviceCropper(model.crop_size, tracker.device))

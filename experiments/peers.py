@@ -7,6 +7,7 @@ MediaPipe 0.10.21 needs an environment of its own, so it runs as a child process
 import json
 import sys
 import time
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ import numpy as np
 def lucas_kanade(frames: Any, points: np.ndarray) -> np.ndarray:
     """OpenCV's pyramidal Lucas-Kanade, with its defaults, through grey frames: (T, P, 2)."""
     track = [np.asarray(points, np.float32)]
-    for before, after in zip(frames[:-1], frames[1:], strict=True):
+    for before, after in pairwise(frames):
         track.append(cv2.calcOpticalFlowPyrLK(before, after, track[-1], None)[0])  # type: ignore[call-overload]
     return np.array(track)
 

@@ -103,7 +103,6 @@ def test_cuda_differs_from_the_cpu_as_seeds_do(name, clips):
     together = make(name, device="cuda").track(*inputs)
     in_pairs = make(name, device="cuda", batch_size=2).track(*inputs)
     seeds = distance(cpu, other_seed, clips)
-    print(name, seeds, distance(cpu, together, clips), distance(together, in_pairs, clips))
     assert distance(cpu, together, clips) < 1.25 * seeds
     assert distance(together, in_pairs, clips) < 1.25 * seeds
 

@@ -15,7 +15,7 @@ Signature = NDArray[np.float32]
 
 
 def signature(face: Sighting) -> Signature:
-    """A unit vector of the textures around the mesh's points, which move with pose and expression."""
+    """The textures around the mesh's points, which follow pose and expression, as a unit vector."""
     smooth = cv2.GaussianBlur(face.image, (0, 0), 1.5)
     positions = face.local[::4, None] + _PATCH
     patches = cv2.remap(smooth, positions, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)  # type: ignore[call-overload]

@@ -93,7 +93,7 @@ def _layer(code: int, operator: _Node, constants: list[Tensor]) -> Callable[...,
 
 
 class Network:
-    """A network as a function from grey images (B, 1, H, W) to its outputs, flattened and joined."""
+    """A function from grey images (B, 1, H, W) to its outputs, flattened and joined."""
 
     def __init__(self, contents: bytes, device: torch.device) -> None:
         model = _Node(contents, int.from_bytes(contents[:4], "little"))

@@ -37,7 +37,7 @@ def _centres(length: int, side: float) -> list[float]:
 
 
 class TileRota:
-    """Chooses one tile a frame: the one that changed most, or waited longest, since its last turn."""
+    """Picks a tile a frame: the one that changed most, or waited longest, since its last turn."""
 
     def __init__(self, frame: Image) -> None:
         self._tiles = [tile for level in tile_levels(frame) for tile in level]

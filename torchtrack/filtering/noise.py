@@ -15,7 +15,7 @@ _LATTICE_STEPS += (0.6055512755, 0.1231056256)
 
 
 class Draws(NamedTuple):
-    """One frame's noise for F filters: `uniform` (B, F, D, N) proposes, `picks` (B, F, N) resample."""
+    """Noise for F filters: `uniform` (B, F, D, N) to propose, `picks` (B, F, N) to resample."""
 
     uniform: Tensor
     picks: Tensor

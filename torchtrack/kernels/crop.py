@@ -10,7 +10,7 @@ _TILE = 16
 
 
 def layout(frames: Tensor, first: int) -> tuple[int, ...]:
-    """A row of the kernel's table, for uint8 frames (T, H, W) or (T, H, W, 3) from number `first`."""
+    """The table's row for uint8 frames (T, H, W) or (T, H, W, 3) from number `first`."""
     strides = frames.stride() if frames.ndim == 4 else (*frames.stride(), 0)
     return (frames.data_ptr(), first, *frames.shape[:3], *strides)
 

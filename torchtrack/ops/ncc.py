@@ -20,7 +20,7 @@ _LARGEST_CONVOLVED, _FEWEST_CONVOLVED = 16, 32
 
 
 def standardise(templates: Tensor) -> Tensor:
-    """Flattened templates (..., K) with mean 0 and length 1; the dot product of two is their NCC."""
+    """Flattened templates (..., K) with mean 0 and length 1: a dot product is then an NCC."""
     centred = templates - templates.mean(-1, keepdim=True)
     length = torch.linalg.vector_norm(centred, dim=-1, keepdim=True)
     return centred.div_(length.clamp_(min=_FLAT * templates.shape[-1] ** 0.5))

@@ -24,7 +24,7 @@ def invert(pose: Tensor) -> Tensor:
 
 
 def level_pose(points: Tensor, size: int, eye_row: float) -> Tensor:
-    """The pose of a crop in which the outer eye corners of points (B, 18, 2) are level and centred."""
+    """The pose of the crop that levels and centres the outer eye corners of points (B, 18, 2)."""
     left, right = points[:, INDEX["eye_outer_left"]], points[:, INDEX["eye_outer_right"]]
     across = (right - left) / EYE_DISTANCE
     down = torch.stack([-across[:, 1], across[:, 0]], 1)
@@ -33,7 +33,7 @@ def level_pose(points: Tensor, size: int, eye_row: float) -> Tensor:
 
 
 def similarity_fitter(shape: Tensor, trust: Tensor) -> Tensor:
-    """Matrices (B, 6, 2P) that give, from flattened points, the pose that best maps `shape` to them.
+    """Matrices (B, 6, 2P) from flattened points to the pose that best maps `shape` onto them.
 
     The fit is by least squares with the weights `trust` (P,), and linear in the points.
     """

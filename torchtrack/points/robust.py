@@ -56,9 +56,9 @@ _ERROR, _MISMATCH_ERROR = 0.2, 4.0
 _MOMENTUM = 0.8
 # The frames that may pass without a check, as the confidence rises past these values.
 _CHECK_INTERVALS, _CHECK_CONFIDENCES = np.array([1, 3, 10, 45]), np.array([0.45, 0.6, 0.8])
-# The share of a disagreement about the head's pose that the network wins.
-_POSE_GAIN = 0.2
-# How far from the network a point may lie: a rigid one; others, with the head turned or as at first.
+# The share of a disagreement about the head's pose that the network wins; beyond the slack, all.
+_POSE_GAIN, _POSE_SLACK = 0.2, 2.0
+# How far from the network a point may lie: if rigid; else with the head turned, or as at first.
 _SLACK_RIGID, _SLACK_TURNED, _SLACK_FRONTAL = 1.0, 1.5, 6.0
 # A correction is made by this share a frame, plus this share of whatever exceeds this length.
 _EASING, _HURRY, _GROSS = 0.15, 0.3, 4.0
@@ -214,7 +214,8 @@ class Robust(Model[RobustState]):
         slack = _SLACK_TURNED + frontal * (_SLACK_FRONTAL - _SLACK_TURNED)
         slack = torch.where(self._rigidity == 1, _SLACK_RIGID, slack)
         excess = (1 - slack / own.square().sum(-1).sqrt().clamp(min=1e-6)).clamp(min=0)
-        pending = head * _POSE_GAIN + own * excess.unsqueeze(-1)
+        head = head * _POSE_GAIN + F.softshrink(head, _POSE_SLACK) * (1 - _POSE_GAIN)
+        pending = head + own * excess.unsqueeze(-1)
         return updated(state, pending=pending, verified=state.recent.clone())
 
     def resume(self, state: RobustState, crops: Tensor, pose: Tensor, seen: Tensor) -> RobustState:

@@ -15,7 +15,11 @@ from torchtrack.streaming.model import POINTS, SUCCESS, Model, map_state
 from torchtrack.streaming.stepper import Stepper
 
 # Further than this from the lookout's points on average, in eye distances, a track starts afresh.
-_ASTRAY = 0.15
+_ASTRAY = 0.1
+
+
+def _gap(points: Points, seen: Points) -> float:
+    return float(np.linalg.norm(seen - points, axis=1).mean() / eye_distance(seen))
 
 
 @dataclass
@@ -26,6 +30,8 @@ class Subject:
     lookout: Lookout | None
     # Where the face was last seen.
     seen: Points | None = None
+    # The `_gap` between the user's points and the lookout's, which is no sign of going astray.
+    allowance: float = 0
 
 
 class _Verdict(NamedTuple):
@@ -130,18 +136,19 @@ class Batch:
             seen = yield from lookout.check(self._current(slot), subject.given)
             if seen is None:  # a face that the user can see and the networks cannot
                 lookout, seen = None, subject.given
+            subject.allowance = _gap(subject.given, seen)
         self._is_started[slot] = True
         self._is_watched[slot] = self._reanchor and lookout is not None
         return _Verdict("start", seen)
 
     def _review(self, slot: int, report: NDArray[np.float32]) -> Task[_Verdict]:
-        frame, lookout = self._current(slot), self._subjects[slot].lookout
+        frame, subject = self._current(slot), self._subjects[slot]
+        lookout = subject.lookout
         if self._model.is_supervised and not self._is_lost[slot]:
             points = report[POINTS].reshape(-1, 2).astype(np.float64)
             seen = yield from lookout.check(frame, points)
             if seen is not None:
-                gap = np.linalg.norm(seen - points, axis=1).mean() / eye_distance(seen)
-                if report[SUCCESS] and gap < _ASTRAY:
+                if report[SUCCESS] and _gap(points, seen) < _ASTRAY + subject.allowance:
                     return _Verdict("correct", seen)
                 seen = yield from lookout.check(frame, seen)
             if seen is not None:

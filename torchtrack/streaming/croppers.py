@@ -92,7 +92,7 @@ def upload(frames: Any, device: torch.device) -> Tensor:
     """A block of frames as one tensor on the device, copied through pinned memory."""
     if isinstance(frames, Tensor) and (frames.is_cuda or frames.is_pinned()):
         frames = frames.to(device, non_blocking=True)
-        # The kernel addresses a frame's pixels with 32 bits, and takes a channel stride of 0 for grey.
+        # The kernel has 32 bits for offsets in a frame, and takes a channel stride of 0 for grey.
         is_plain = frames.stride(-1) and frames.stride(0) >= max(frames.stride()[1:])
         return frames if is_plain else frames.contiguous()
     pinned = torch.empty((len(frames), *frames[0].shape), dtype=torch.uint8, pin_memory=True)
