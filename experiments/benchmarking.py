@@ -75,7 +75,7 @@ def table(rows: Sequence[dict[str, Any]]) -> str:
 
     def cell(value: Any) -> str:
         if isinstance(value, float | np.floating):
-            return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+            return f"{value:,.0f}" if abs(float(value)) >= 100 else f"{value:.3g}"
         return str(value)
 
     columns = list(dict.fromkeys(name for row in rows for name in row))

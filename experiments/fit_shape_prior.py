@@ -5,6 +5,7 @@ python experiments/fit_shape_prior.py $TORCHTRACK_DATA/ict-facekit/landmarks68.n
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from torchtrack.points.shape import PRIOR_FILE
 BOTH_SIDES, ONE_SIDE, TURN = 0.6, 0.2, 0.35
 
 
-def fit(file: Path) -> dict[str, np.ndarray]:
+def fit(file: Path) -> dict[str, Any]:
     """Covariances (36, 36), in crop pixels, of the motion from expression and from head turns."""
     model = np.load(file)
     neutral = from_scheme(model["neutral"], "ibug")

@@ -129,7 +129,11 @@ def from_host() -> Measure:
 
 
 def _finished(work: Callable[[], Any]) -> float:
-    return min(timed(lambda: (work(), torch.cuda.synchronize()))[0] for _ in range(5))
+    def to_the_end() -> None:
+        work()
+        torch.cuda.synchronize()
+
+    return min(timed(to_the_end)[0] for _ in range(5))
 
 
 def floors() -> Measure:

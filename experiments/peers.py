@@ -51,7 +51,8 @@ def mediapipe_videos(files: list[str], wanted: list[int], output: str) -> None:
 
 def mediapipe_arrays(files: list[str], wanted: list[int], output: str) -> None:
     """The same for grey clips in .npy files. Also saves the seconds that `process` took."""
-    tracks, seconds = [], []
+    tracks: list[np.ndarray] = []
+    seconds = []
     for file in files:
         clip, track = [cv2.cvtColor(frame, cv2.COLOR_GRAY2RGB) for frame in np.load(file)], []
         with _face_mesh() as mesh:

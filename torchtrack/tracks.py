@@ -42,7 +42,7 @@ _NUMPY_TYPES = {torch.float32: np.float32, torch.float64: np.float64, torch.bool
 def _tensor(values: Any, dtype: torch.dtype) -> Tensor:
     if isinstance(values, Tensor):
         return values.detach().to("cpu", dtype)
-    return torch.from_numpy(np.require(values, _NUMPY_TYPES[dtype], "CW"))
+    return torch.from_numpy(np.require(values, _NUMPY_TYPES[dtype], ["C", "W"]))
 
 
 class Tracks:

@@ -11,6 +11,9 @@ from scipy.ndimage import map_coordinates
 from scipy.special import log_ndtr, ndtr, ndtri_exp
 
 REACH, FLOOR, TINY = 9, 2 * 64 / 140, 1e-18
+EYES = [(1,), (2,), (3, 4, 5, 6), (7,), (8,)]
+BROWS_AND_LIDS = [(11, 13), (12, 14), (9,), (10,)]
+MOUTH = [(15,), (17,), (18,), (16,)]
 
 
 def measures(p):
@@ -124,6 +127,6 @@ class PlainThesis:
 
     def step(self):
         """The 18 means."""
-        for group in [(1,), (2,), (3, 4, 5, 6), (7,), (8,), (11, 13), (12, 14), (9,), (10,), (15,), (17,), (18,), (16,)]:  # fmt: skip
+        for group in EYES + BROWS_AND_LIDS + MOUTH:
             self.track(group)
         return np.array([self.means[point] for point in range(1, 19)])

@@ -29,7 +29,7 @@ def started(model, image, points):
 
 
 def strained(model, seed, copies):
-    """Copies of a state whose particles have strayed, on a dim crop: the bounds must do the work."""
+    """Copies of a state whose particles have strayed, on a noisy crop: the bounds must work."""
     clip = make_clip("neutral", frames=1, size=(240, 320), face_size=0.3, seed=seed, grey=True)
     state, crops = started(model, clip.frames[0], clip.points[0])
     generator = torch.Generator().manual_seed(seed)
@@ -98,7 +98,13 @@ def test_the_orders_are_dealt_evenly():
     assert brows.unique(dim=1, return_counts=True)[1].tolist() == [48] * 2
 
 
-ABLATIONS = [{"blobs": False}, {"bounds": False}, {"orders": False}, {"proposal": "triangular"}, {"sampling": "reject"}]  # fmt: skip
+ABLATIONS = [
+    {"blobs": False},
+    {"bounds": False},
+    {"orders": False},
+    {"proposal": "triangular"},
+    {"sampling": "reject"},
+]
 
 
 @pytest.mark.parametrize("ablation", ABLATIONS, ids=str)

@@ -10,8 +10,7 @@ from torchtrack.ops.resampling import PICKS
 
 _TABLE_PARTICLES = 1 << 17
 # Fractional parts of multiples of these spread evenly: the golden ratio, then square roots.
-_LATTICE_STEPS = (0.6180339887, 0.4142135624, 0.7320508076, 0.6457513111, 0.3166247904)
-_LATTICE_STEPS += (0.6055512755, 0.1231056256)
+_LATTICE_STEPS = ((5**0.5 - 1) / 2, *(prime**0.5 % 1 for prime in (2, 3, 7, 11, 13, 17)))
 
 
 class Draws(NamedTuple):

@@ -60,16 +60,16 @@ class Feed:
             self.load = self._block * pixels // 4
         else:
             self.load = pixels * (2 * self._block + _DECODER_FRAMES) * 3 // 2
-        self._ahead = pool.submit(self._fetch)
+        self._ahead = pool.submit(self._fetch, self.subject.seen)
 
-    def _fetch(self) -> Any:
+    def _fetch(self, seen: Any) -> Any:
         if self._reader.in_memory:
             frames, self._array = self._array[: self._block], self._array[self._block :]
         else:
             frames, times = self._reader.read(self._block)
             self._times.append(times)
             if self._peek is not None:
-                self._peek(self.index, self._decoded, frames, self.subject.seen)
+                self._peek(self.index, self._decoded, frames, seen)
             self._decoded += len(frames)
         if self._device is None or not len(frames):
             return frames
@@ -87,7 +87,7 @@ class Feed:
             return frames
         frames = self._ahead.result()
         if len(frames):
-            self._ahead = self._pool.submit(self._fetch)
+            self._ahead = self._pool.submit(self._fetch, self.subject.seen)
             if self._device is not None:
                 frames.record_stream(torch.cuda.current_stream())
         return frames

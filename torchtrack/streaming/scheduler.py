@@ -83,7 +83,8 @@ class Scheduler:
 
     def _next_blocks(self) -> dict[int, InputError | None]:
         """Load a block where the last is used up. Returns the slots whose clips have ended."""
-        batch, ended = self._batch, {}
+        batch = self._batch
+        ended: dict[int, InputError | None] = {}
         for slot in np.flatnonzero(batch.is_used & (batch.numbers == self._ends)).tolist():
             try:
                 frames = self._feeds[slot].next_block()
