@@ -22,7 +22,7 @@ CPU = torch.device("cpu")
 
 
 def started(model, image, points):
-    points = torch.as_tensor(points)[None].float()
+    points = torch.tensor(points)[None].float()
     pose = model.place(points)
     crops = torch.from_numpy(cut(image, pose[0].numpy(), model.crop_size))[None]
     return model.start(crops, pose, points, points), crops

@@ -14,8 +14,8 @@ from torchtrack.landmarks import INDEX
 
 Points = NDArray[np.floating]
 
-# Less alike than this, a face is someone else's. See docs/tracking.md for how it was chosen.
-_SAME_PERSON = 0.48
+# How alike a face must be to count as the same person's: if it was tracked there, and if not.
+_ALIKE_TRACKED, _ALIKE_FOUND = 0.45, 0.6
 _SNAPSHOT_SIDE = 640
 
 
@@ -78,7 +78,7 @@ class NetworkLookout:
         if face is None:
             return None
         view = signature(face)
-        if self.latest is not None and self._kinship(view) < 0:
+        if self.latest is not None and self._kinship(view, _ALIKE_TRACKED) < 0:
             return None
         return self._follow(frame, face, view)
 
@@ -113,7 +113,7 @@ class NetworkLookout:
         faces = yield from _faces(frame, (yield from detect(frame, tiles)))
         if any(not face.region.overlaps(last) for face in faces):
             yield from self._note_bystanders(last)
-        kinships = [self._kinship(signature(face)) for face in faces]
+        kinships = [self._kinship(signature(face), _ALIKE_FOUND) for face in faces]
         return faces[np.argmax(kinships)] if faces and max(kinships) >= 0 else None
 
     def _note_bystanders(self, last: Region) -> Task[None]:
@@ -126,9 +126,9 @@ class NetworkLookout:
         for other in (yield from _faces(image, [r for r in regions if not r.overlaps(own)])):
             self._bystanders.add(signature(other))
 
-    def _kinship(self, view: Signature) -> float:
+    def _kinship(self, view: Signature, least: float) -> float:
         """Negative if the view is not of the person being followed."""
-        return self._person.likeness(view) - max(self._bystanders.likeness(view), _SAME_PERSON)
+        return self._person.likeness(view) - max(self._bystanders.likeness(view), least)
 
     def _follow(self, frame: Image, face: Sighting, view: Signature) -> Points:
         self.latest, self.faces = face, max(self.faces, 1)

@@ -144,11 +144,11 @@ class Batch:
     def _review(self, slot: int, report: NDArray[np.float32]) -> Task[_Verdict]:
         frame, subject = self._current(slot), self._subjects[slot]
         lookout = subject.lookout
-        if self._model.is_supervised and not self._is_lost[slot]:
+        if self._model.is_supervised and report[SUCCESS] and not self._is_lost[slot]:
             points = report[POINTS].reshape(-1, 2).astype(np.float64)
             seen = yield from lookout.check(frame, points)
             if seen is not None:
-                if report[SUCCESS] and _gap(points, seen) < _ASTRAY + subject.allowance:
+                if _gap(points, seen) < _ASTRAY + subject.allowance:
                     return _Verdict("correct", seen)
                 seen = yield from lookout.check(frame, seen)
             if seen is not None:

@@ -12,7 +12,7 @@ from torchtrack.points.thesis.bounds import FAR
 # Equation 2.26, in crop pixels and grey levels.
 _BLOCK, _MARGIN = 15, 5
 # Blobs are labelled in cells of 2x2 pixels, which joins diagonal neighbours too.
-_CELL, _SWEEPS = 2, 3
+_CELL, _SWEEPS = 2, 5
 # The regions' (height, width), and how far a brow's lies above the brow's ends.
 _BROW, _MOUTH, _BROW_LIFT = (16, 48), (28, 64), 3
 # How far outside its blob's box a point may lie.
