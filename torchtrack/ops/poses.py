@@ -23,7 +23,7 @@ def invert(pose: Tensor) -> Tensor:
     return torch.cat([linear, -(linear * pose[:, None, :, 2]).sum(-1, keepdim=True)], 2)
 
 
-def level_pose(points: Tensor, size: int, eye_row: float) -> Tensor:
+def level_pose(points: Tensor, size: int, eye_row: float | Tensor) -> Tensor:
     """The pose of the crop that levels and centres the outer eye corners of points (B, 18, 2)."""
     left, right = points[:, INDEX["eye_outer_left"]], points[:, INDEX["eye_outer_right"]]
     across = (right - left) / EYE_DISTANCE

@@ -20,7 +20,9 @@ from torchtrack.points.shape import ShapeFit
 from torchtrack.streaming.model import CONFIDENCE, LOST_BELOW, POINTS, Model, make_report, updated
 
 # Lengths are in crop pixels.
-_CROP, _EYE_ROW, _TEMPLATE, _REACH = 128, 43.0, 15, 6
+_CROP, _TEMPLATE, _REACH = 128, 15, 6
+# The highest point lies this far down the crop, which leaves the most room for the jaw to drop.
+_HEADROOM = 19.0
 
 
 class _Kind(NamedTuple):
@@ -47,7 +49,9 @@ _KINDS = {
     "lid_upper": _Kind(down=1),
     "brow_inner": _Kind(down=-2),
     "brow_outer": _Kind(down=-2),
-    "lip_top": _Kind(down=-2),
+    "lip_top": _Kind(down=-3, doubt=0),
+    "lip_bottom": _Kind(doubt=0),
+    "mouth": _Kind(doubt=0),
 }
 # The first frame's template has this weight at most. It fades in between these NCCs.
 _NEUTRAL_WEIGHT, _UNLIKE, _ALIKE = 0.5, 0.3, 0.8
@@ -112,9 +116,7 @@ class Robust(Model[RobustState]):
         self._noise = Noise(config, device, filters=NUM_POINTS, dimensions=2, stratified=True)
         self._head, self._match = HeadMatcher(_CROP, device), Matcher(2 * _REACH + 1, device)
         self._fit = ShapeFit(device)
-        kinds = [
-            _KINDS.get(n.removesuffix("_left").removesuffix("_right"), _Kind()) for n in POINT_NAMES
-        ]
+        kinds = [_KINDS[n.removesuffix("_left").removesuffix("_right")] for n in POINT_NAMES]
         sides = torch.tensor([-1 if name.endswith("left") else 1 for name in POINT_NAMES])
         outward, down, rigidity, doubt = torch.tensor(kinds).T
         self._windows = torch.stack([outward * sides, down], 1).to(device)
@@ -125,7 +127,8 @@ class Robust(Model[RobustState]):
         self._identity = torch.eye(2, device=device)
 
     def place(self, points: Tensor) -> Tensor:
-        return level_pose(points, _CROP, _EYE_ROW)
+        heights = transform(invert(level_pose(points, _CROP, 0)), points)[..., 1]
+        return level_pose(points, _CROP, _HEADROOM - heights.amin(1, keepdim=True))
 
     def _templates(self, crops: Tensor, points: Tensor) -> Tensor:
         return standardise(cut_centred(crops, points + self._windows, _TEMPLATE))

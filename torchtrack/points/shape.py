@@ -12,7 +12,14 @@ from torchtrack.ops.solve import solve_positive
 PRIOR_FILE = Path(__file__).with_name("shape_prior.npz")
 
 # Standard deviations in crop pixels: what a point may do on its own, in all and in one frame.
-_OWN_MOTION = [1.0 if name.startswith(("eye", "lid_lower")) else 2.0 for name in POINT_NAMES]
+_OWN_MOTION = [
+    1.0
+    if name.startswith(("eye", "lid_lower"))
+    else 3.0
+    if name.startswith(("lip", "mouth"))
+    else 2.0
+    for name in POINT_NAMES
+]
 _OWN_STEP = 0.7
 # The shares of the fitted spreads that apply to one frame, and to a head turn in all.
 _EXPRESSION_STEP, _TURN_STEP, _TURN = 0.25, 0.15, 0.63
