@@ -12,7 +12,7 @@ from .job import Job, Row
 def run(job: Job, *, variants: dict[str, dict[str, Any]]) -> list[Row]:
     """`variants` maps each name to the tracker settings that it changes."""
     trackers = {
-        name: make_config(PointConfig, asdict(job.tracker) | changes)
+        name: make_config(PointConfig, asdict(job.point_tracker) | changes)
         for name, changes in variants.items()
     }
     return [

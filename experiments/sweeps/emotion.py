@@ -19,7 +19,7 @@ def run(job: Job) -> list[Row]:
     if job.shard.count > 1:
         raise InputError("folds need all the clips: shard experiment=tracking to fill the cache")
     # Descriptors whatever the recipe, so that a sweep over classifiers tracks once.
-    tracker, dataset = replace(job.tracker, descriptors=True), job.dataset()
+    tracker, dataset = replace(job.point_tracker, descriptors=True), job.dataset()
     if not all(clip.label for clip in dataset.clips):
         raise InputError("this experiment needs labels: use data=labelled")
     folder = OutputFolder(job.output / "evaluation", command="evaluate")

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from filelock import FileLock
 from hydra.core.hydra_config import HydraConfig
@@ -15,17 +15,16 @@ from hydra.utils import get_method, to_absolute_path
 from omegaconf import DictConfig, OmegaConf
 
 from torchtrack import __version__
+from torchtrack.config import PointConfig
 from torchtrack.errors import InputError, NetworksUnavailableError
 from torchtrack.io.atomic import write_atomic
+from torchtrack.io.clip import Clip
 from torchtrack.io.datasets import Dataset, load_dataset
 from torchtrack.io.inputs import find_clips
 from torchtrack.io.record import Record
 
 from .devices import claim_gpu, count_gpus
 from .schema import Classifier, FileData, Shard, SyntheticData
-
-if TYPE_CHECKING:
-    from torchtrack.io.clip import Clip
 
 METRICS_VERSION = 1
 # A row's texts say what was measured, and its numbers are the measurements.
@@ -51,6 +50,12 @@ class Job:
     output: Path
 
     @property
+    def point_tracker(self) -> PointConfig:
+        if not isinstance(self.tracker, PointConfig):
+            raise InputError("this experiment tracks points: use tracker=robust or tracker=thesis")
+        return self.tracker
+
+    @property
     def track_cache(self) -> Path:
         return self.cache / "tracks"
 
@@ -62,7 +67,7 @@ class Job:
             return load_dataset(to_absolute_path(self.data.path), classes=self.data.classes)
         return Dataset("manifest", find_clips([to_absolute_path(self.data.path)]), [])
 
-    def clips(self) -> "list[Clip]":
+    def clips(self) -> list[Clip]:
         """This shard's clips."""
         return self.dataset().clips[self.shard.index :: self.shard.count]
 
@@ -82,6 +87,8 @@ def _synthetic(data: SyntheticData, cache: Path) -> Path:
 
 def _measure(config: DictConfig, output: Path) -> list[Row]:
     hydra = HydraConfig.get()
+    if missing := OmegaConf.missing_keys(config):
+        raise InputError(f"give a value for {', '.join(sorted(missing))}")
     settings: Any = OmegaConf.to_object(config)
     options = dict(settings.experiment)
     experiment = get_method(options.pop("run"))

@@ -47,6 +47,6 @@ def run(job: Job, *, clips: int, repeats: int) -> list[Row]:
     check_count("experiment.repeats", repeats, 1, 1000)
     if not (sources := job.clips()):
         raise InputError("this shard has no clips")
-    rate, tracks = time_tracker(job.tracker, sources, count=clips, repeats=repeats)
+    rate, tracks = time_tracker(job.point_tracker, sources, count=clips, repeats=repeats)
     scores = average(map(score_clip, sources, tracks))
     return [{"frames_per_second": rate} | {name: scores[name] for name in {"error"} & set(scores)}]

@@ -14,7 +14,9 @@ _TIMED_CLIPS = 64
 
 def run(job: Job) -> list[Row]:
     clips, files = job.clips(), {}
-    for clip, file in zip(clips, track_clips(clips, job.tracker, job.track_cache), strict=True):
+    for clip, file in zip(
+        clips, track_clips(clips, job.point_tracker, job.track_cache), strict=True
+    ):
         if isinstance(file, InputError):
             logging.warning("left out %s: %s", clip.name, file)
         else:
@@ -26,5 +28,7 @@ def run(job: Job) -> list[Row]:
         row |= average(score_clip(clip, load_tracks(file)) for clip, file in files.items())
         # Timed afresh, since the tracks may have come from the cache.
         count = min(len(files), _TIMED_CLIPS)
-        row["frames_per_second"] = time_tracker(job.tracker, list(files), count=count, repeats=1)[0]
+        row["frames_per_second"] = time_tracker(
+            job.point_tracker, list(files), count=count, repeats=1
+        )[0]
     return [row]

@@ -25,7 +25,7 @@ THESIS_CONFUSION = np.array(
 )
 THESIS_CAVEAT = (
     "the thesis kept only the 277 of CK+'s 309 sequences whose first-frame points were right, "
-    "and did not split its folds by subject"
+    "and does not say that its folds were split by subject"
 )
 
 
