@@ -16,8 +16,8 @@ from torchtrack.face.lookout import find_landmarks
 from torchtrack.io.frames import open_clip
 from torchtrack.io.pointfiles import read_points
 from torchtrack.landmarks import POINT_NAMES, eye_distance, from_scheme
+from torchtrack.parts.alterations import Face
 from torchtrack.parts.classifiers import PRETRAINED
-from torchtrack.parts.examples import Face
 from torchtrack.parts.fitting import fit_classifiers
 from torchtrack.svm import save_model
 

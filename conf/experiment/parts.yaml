@@ -21,3 +21,8 @@ experiment:
     joint: {}
     joint, no networks after the start: {reanchor: false}
     joint, AdaBoost: {detector: adaboost}
+  # With SVMs that give every box the same probability, to show what the real ones add.
+  blind:
+    joint, blind: {}
+    joint, no networks after the start, blind: {reanchor: false}
+    joint, AdaBoost, blind: {detector: adaboost}

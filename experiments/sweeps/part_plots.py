@@ -8,7 +8,7 @@ _GAP_BINS = 5
 
 
 def accuracy_plot(numbers: np.ndarray, groups: dict[str, dict[str, np.ndarray]]) -> Figure:
-    """A row for each group of trackers, with each tracker's coverage and IoU (2, T) at these frames."""
+    """A row for each group, with each of its trackers' coverage and IoU (2, T) at these frames."""
     figure = Figure((13, 2.7 * len(groups) + 0.5), layout="constrained")
     figure.suptitle(
         "Dudek: mean over the two upper parts (model-labelled) and the lips (hand-marked)"

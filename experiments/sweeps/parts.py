@@ -1,7 +1,7 @@
 """The part tracker on the Dudek sequence, by the paper's protocol and as it ships."""
 
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,8 @@ from torchtrack.io.record import Record
 from torchtrack.landmarks import INDEX, eye_distance
 from torchtrack.parts import train_parts
 from torchtrack.parts.boxes import KINDS, LIPS, PART_KINDS, BoxRule, from_corner, overlap
+from torchtrack.parts.classifiers import load_classifiers
+from torchtrack.svm import save_model
 from torchtrack.tracks import PART_MODELS
 
 from . import part_plots, part_references
@@ -43,6 +45,12 @@ def _cached(job: Job, name: str, record: Record, compute: Callable[[], np.ndarra
             np.save(file, compute())
 
     return np.load(_once(job, f"{name}.npy", record, write))
+
+
+def _save_blind_model(path: Path) -> None:
+    model = load_classifiers(None)
+    svms = {kind: replace(svm, slope=svm.slope * 0) for kind, svm in model.svms.items()}
+    save_model(path, replace(model, svms=svms))
 
 
 def accuracy(boxes: Tensor, true: Tensor) -> Tensor:
@@ -87,8 +95,9 @@ def run(
     every: int,
     paper: Variants,
     shipped: Variants,
+    blind: Variants,
 ) -> list[Row]:
-    """`paper` and `shipped` map each tracker's name to the settings that it changes."""
+    """`paper`, `shipped` and `blind` map each tracker's name to the settings that it changes."""
     check_count("experiment.frames", frames, 2, 100_000)
     check_count("experiment.every", every, 1, frames)
     data = Path(to_absolute_path(folder or "."))
@@ -104,6 +113,8 @@ def run(
     true, gaps = part_references.true_boxes(marks, seen), _gaps(seen)
 
     settings = {name: asdict(job.tracker) | changes for name, changes in shipped.items()}
+    flat = {"model": str(_once(job, "blind.npz", Record.of({}), _save_blind_model))}
+    settings |= {name: asdict(job.tracker) | flat | changes for name, changes in blind.items()}
     if paper:
         imm = Record.of({}, **{path.name: path for path in sorted((data / "imm").glob("*.asf"))})
         model = _once(job, "imm.npz", imm, lambda path: train_parts(data / "imm", path))
@@ -119,7 +130,7 @@ def run(
         rows.append(
             {"tracker": name, **_measures(scores[name], every, kinds), "restarts": tracks.restarts}
         )
-        if options["mode"] in ("best", "joint"):
+        if options["mode"] in ("best", "joint") and name not in blind:
             wins[name] = _five_wins(tracks)
             rows[-1]["five_wins"] = float(np.nanmean(wins[name]))
             if np.nanstd(wins[name]) > 0:

@@ -31,7 +31,8 @@ def test_descriptors_go_and_come_back_with_the_face():
     frames[:2] = frames[10:20] = 128
     tracker = PointTracker(descriptors=True, device="cpu")
     tracks, _ = tracker.track([frames, clip.frames])
-    assert tracks.success[2:10].all() and tracks.success[30:].all()
+    assert tracks.success[2:10].all()
+    assert tracks.success[30:].all()
     assert not tracks.success[10:20].any()
     assert torch.equal(tracks.descriptors.isfinite().flatten(1).all(1), tracks.success)
     assert (tracks.descriptors[2] * tracks.descriptors[-1]).sum(-1).min() > 0.9

@@ -11,9 +11,10 @@ from torch import Tensor
 
 from torchtrack.ops.hog import HOG_LENGTH
 from torchtrack.ops.poses import EYE_DISTANCE
+from torchtrack.parts.alterations import Face
 from torchtrack.parts.boxes import KINDS, PART_KINDS, BoxRule
 from torchtrack.parts.classifiers import MODEL_KIND, Likelihood
-from torchtrack.parts.examples import HITS, VIEWS, Face, draw_examples
+from torchtrack.parts.examples import HITS, VIEWS, draw_examples
 from torchtrack.parts.layout import spread
 from torchtrack.svm import ModelFile, Svm
 from torchtrack.svm.export import export_svc
@@ -83,12 +84,12 @@ def _fit(
     variances, axes = torch.linalg.eigh(features.T.cov())
     # Only in part: the weakest directions are mostly noise.
     whitening = axes / (variances.clamp(min=0) + 0.3 * variances.mean() + 1e-6).sqrt()
-    svc = SVC(C=_C, gamma=_GAMMA, cache_size=500).fit((features - centre) @ whitening, misses)
-    full = export_svc(svc, centre=centre, scale=whitening)
+    svc = SVC(C=_C, gamma=_GAMMA).fit(((features - centre) @ whitening).numpy(), misses.numpy())
+    full = export_svc(svc, centre=centre.numpy(), scale=whitening.numpy())
     small = _reduced(full, features, seed)
 
     decisions, full_decisions = (svm.decision(held_out[0])[:, 0] for svm in (small, full))
-    platt = export_svc(svc, held_out=(decisions, held_out[1]))
+    platt = export_svc(svc, held_out=(decisions.numpy(), held_out[1].numpy()))
     facts = {
         "auc": float(roc_auc_score(held_out[1], decisions)),
         "unreduced_auc": float(roc_auc_score(held_out[1], full_decisions)),

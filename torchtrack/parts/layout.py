@@ -4,7 +4,7 @@ from torch import Tensor
 
 # The greatest slope between the upper parts; and, in their distance, how far aside of their middle
 # and how far below it the lips may be.
-_STEEPEST, _FURTHEST_ASIDE, _DEPTHS = 0.8, 0.35, (0.9, 1.75)
+_STEEPEST, _FURTHEST_ASIDE, _DEPTHS = 0.8, 0.35, (0.72, 1.7)
 
 
 def spread(boxes: Tensor) -> tuple[Tensor, Tensor]:

@@ -13,7 +13,7 @@ from torchtrack.io.manifest import fold_name
 from torchtrack.io.pointfiles import COORDINATE_COLUMNS, POINT_SUFFIXES, read_points
 from torchtrack.io.tables import parse_number, read_table
 from torchtrack.landmarks import INDEX
-from torchtrack.parts.examples import Face
+from torchtrack.parts.alterations import Face
 from torchtrack.streaming.checks import check_points
 
 
