@@ -8,7 +8,7 @@ from torchtrack.landmarks import INDEX
 # How far apart the outer eye corners are in every face crop, in pixels.
 EYE_DISTANCE = 64
 # The furthest apart that a crop may sample a frame, in pixels, before the frame is halved.
-MAX_STRIDE = 1.8
+MAX_STRIDE = 2.4
 
 
 def transform(pose: Tensor, points: Tensor) -> Tensor:

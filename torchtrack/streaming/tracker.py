@@ -138,8 +138,7 @@ class Tracker(ABC, Generic[R]):
         self._idle_steppers.append(stepper)
 
     def _make_stepper(self) -> Stepper:
-        compile = self._config.compile
-        return make_stepper(self._model, self.device, on_device=self._on_device, compile=compile)
+        return make_stepper(self._model, self.device, compile=self._config.compile)
 
     def _selected(self) -> AbstractContextManager[Any]:
         """Makes the tracker's GPU the current one, where graphs and Triton kernels run."""
