@@ -46,5 +46,10 @@ def test_a_face_that_returns_much_smaller_is_found():
     assert error([find(lookout, small) for _ in range(5)][-1], points) < 0.2
 
 
+def test_a_dim_face_is_found():
+    frame, points = portrait(0.27)
+    assert error(find(CascadeLookout(), frame // 8), points) < 0.15
+
+
 def test_a_tiny_frame_has_no_face():
     assert find(CascadeLookout(), np.zeros((1, 700), np.uint8)) is None

@@ -134,6 +134,15 @@ def test_a_face_sliding_out_of_the_frame_and_one_particle_stay_finite(mode, clip
         assert (tracks.boxes[tracks.success][:, :3, 2:] > 0).all()
 
 
+def test_the_svms_renew_stale_templates_without_any_detector(clip, iou):
+    """Heavy grain slowly turns into its negative, which the first templates do not match."""
+    grain = cv2.GaussianBlur(np.random.default_rng(0).normal(0, 1, (240, 320)), None, 0.7)
+    frames = np.stack([clip.frames[0] + grain * (140 - 7 * t) for t in range(40)])
+    tracks = track(frames.clip(0, 255).astype(np.uint8), clip.points[0], reanchor=False)
+    assert tracks.success.all()
+    assert iou(tracks, clip.points[:1])[-1, :3].mean() > 0.65
+
+
 def test_a_model_of_another_kind_or_with_a_part_missing_is_refused(tmp_path):
     EmotionClassifier.pretrained().save(tmp_path / "emotion")
     with pytest.raises(InputError, match="expected a model for parts"):

@@ -52,6 +52,7 @@ def detect_faces(frame: Image, *, smallest: float = 0) -> list[Region]:
     if min(grey.shape) < _WINDOW * shrink:
         return []
     small = cv2.resize(grey, None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA)
+    cv2.normalize(small, small, 0, 255, cv2.NORM_MINMAX)  # it passes over dim faces
     with _lock:
         boxes = _cascade().detectMultiScale(small, scaleFactor=1.1, minNeighbors=5)
     faces = [

@@ -19,6 +19,10 @@ _POINTS = (
     *([f"{name}_{side}" for name in _EYE] for side in ("left", "right")),
     *([f"{name}_{side}" for name in _BROW * 2] for side in ("left", "right")),
 )
+# The part that each of the 18 points moves with. The nostrils go with the lips.
+POINT_OWNERS = tuple(
+    next((LIPS + index for index, own in enumerate(_POINTS) if name in own), LIPS) for name in INDEX
+)
 
 
 def _between(low: Tensor, high: Tensor, dim: int) -> Tensor:

@@ -45,7 +45,11 @@ class Likelihood:
 
     def __call__(self, view: View, boxes: Tensor) -> Tensor:
         if boxes.shape[-1] > _CHUNK:
-            return torch.cat([self(view, chunk) for chunk in boxes.split(_CHUNK, -1)], -1)
+            logs = torch.empty_like(boxes[:, :, 0])
+            for first in range(0, boxes.shape[-1], _CHUNK):
+                chunk = slice(first, first + _CHUNK)
+                logs[..., chunk] = self(view, boxes[..., chunk])
+            return logs
         features = view.describe(boxes).to(self._dtype).split(self._counts, 1)
         log_odds = torch.cat(
             [svm.log_odds(own)[..., 0] for svm, own in zip(self._svms, features, strict=True)], 1

@@ -104,9 +104,8 @@ class Condensation(Model[CondensationState]):
         ahead = [{"eye": 2, "brow": -2}.get(kind, 0) for kind in kinds]
         self._partners = tensor([slot + offset for slot, offset in enumerate(ahead)])
         self._is_paired = tensor([[float(offset != 0)] for offset in ahead])
-        self._follows = tensor([[float(kind == "brow")] * 2 + [0.0] * 2 for kind in kinds])[
-            ..., None
-        ]
+        follows = [[float(kind == "brow")] * 2 + [0.0] * 2 for kind in kinds]
+        self._follows = tensor(follows)[..., None]
         self._steps = tensor([_BROW_STEP if kind == "brow" else _STEP for kind in kinds])[..., None]
         usual = np.array([model.arrays[kind] for kind in kinds], np.float32) * EYE_DISTANCE
         least, most = usual * _SIZES[0], usual * _SIZES[1]
@@ -201,9 +200,8 @@ class Condensation(Model[CondensationState]):
         ]
         is_tracking = (scores >= needed) & torch.stack([is_face(own) for own in whole], 1)
         scores *= is_tracking
-        score, winner = (products * is_tracking if self._by_product else scores).max(
-            1, keepdim=True
-        )
+        compared = products * is_tracking if self._by_product else scores
+        score, winner = compared.max(1, keepdim=True)
         success = is_tracking.any(1, keepdim=True)
         # A lost model waits where it was. Left to roam, it would find something that scores well.
         particles = torch.where(is_tracking[:, self._owners, None, None], particles, before)
@@ -212,9 +210,8 @@ class Condensation(Model[CondensationState]):
         middle, size = spread(boxes)
         zoom = zoom.view(-1, 1)
         growth = (size / (zoom * self._usual_spread)).clamp_(0.8, 1.25).sub_(1).mul_(_ZOOM_GAIN)
-        following = torch.where(
-            success[..., None], _upright(middle, growth.add_(1).mul_(zoom)), pose
-        )
+        centred = _upright(middle, growth.add_(1).mul_(zoom))
+        following = torch.where(success[..., None], centred, pose)
         head = torch.cat([success.float(), scores.amin(1, keepdim=True)], 1)
         report = part_report(head, self._numbers[winner], score, restarts, boxes)
         return CondensationState(following, report, self._moved(particles, pose, following), scores)

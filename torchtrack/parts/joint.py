@@ -11,13 +11,13 @@ from torchtrack.config import PartConfig
 from torchtrack.filtering import Draws, Noise, particle_step
 from torchtrack.landmarks import NUM_POINTS
 from torchtrack.ops.poses import invert, transform
-from torchtrack.parts.boxes import LIPS, BoxRule, with_uppers
+from torchtrack.parts.boxes import LIPS, POINT_OWNERS, BoxRule, with_uppers
 from torchtrack.parts.classifiers import Likelihood
 from torchtrack.parts.features import Viewer
 from torchtrack.parts.motion import SETTLING_FRAMES, walk
-from torchtrack.parts.report import RESTARTS, part_report
+from torchtrack.parts.report import BOXES, RESTARTS, SCORE, part_report
 from torchtrack.points.robust import Robust
-from torchtrack.streaming.model import POINTS, SUCCESS, Model
+from torchtrack.streaming.model import CONFIDENCE, POINTS, SUCCESS, Model, map_state, updated
 from torchtrack.svm import ModelFile
 from torchtrack.tracks import PART_NAMES
 
@@ -44,6 +44,9 @@ _DOUBT = 0.05
 _CHECK_INTERVAL = 5
 # With AdaBoost, a part this improbable restarts the tracker, though not within so many frames.
 _ASTRAY_BELOW, _RESTART_INTERVAL = 0.003, 15
+# Unchecked points start afresh when their confidence is below the first and the score is above
+# the second.
+_STALE_BELOW, _SURE_ABOVE = 0.5, 0.2
 # The report's column, after the point model's, for the main parts' lowest probability.
 _WEAKEST = POINTS.stop
 
@@ -81,13 +84,14 @@ class Joint(Model[JointState]):
         self._head = Robust(config, device)
         self.crop_size = self._head.crop_size
         self.is_supervised = config.detector == "network"
+        self._is_checked = self.is_supervised and config.reanchor
+        self._is_shift = torch.tensor([[1.0], [1], [0], [0]], device=device)
+        self._owners = torch.tensor(POINT_OWNERS, device=device)
         parts = range(len(PART_NAMES))
         self._rule, self._viewer = BoxRule(device), Viewer(parts, device)
         self._likelihood = Likelihood(model.svms, parts, device)
         self._noise = Noise(config, device, filters=5, dimensions=4)
-        shift, growth, self._memory = (
-            _CHECKED if self.is_supervised and config.reanchor else _UNCHECKED
-        )
+        shift, growth, self._memory = _CHECKED if self._is_checked else _UNCHECKED
         self._spread = torch.tensor([[shift], [shift], [growth], [growth]], device=device)
         self._steps = self._spread * (1 - self._memory**2) ** 0.5
         # The lips have a filter, and each side has one for its eye and its brow.
@@ -101,7 +105,24 @@ class Joint(Model[JointState]):
 
     def step(self, state: JointState, crops: Tensor, frame: Tensor) -> JointState:
         head = self._head.step(state.head, crops, frame)
-        return self._refine(head, state.offsets, crops, state.pose, frame, state.restarts)
+        state = self._refine(head, state.offsets, crops, state.pose, frame, state.restarts)
+        return state if self._is_checked else self._renew(state)
+
+    def _renew(self, state: JointState) -> JointState:
+        """Where the points' templates are stale and the SVMs are sure, start the points afresh."""
+        report = state.report
+        points = report[:, POINTS].reshape(-1, NUM_POINTS, 2)
+        boxes = report[:, BOXES].view(len(report), -1, 4)
+        points = points + (boxes - self._rule(points))[:, self._owners, :2]
+        fresh = self._head.start(state.crops, state.crop_pose, points, points)
+        is_due = (report[:, CONFIDENCE] < _STALE_BELOW) & (report[:, SCORE] > _SURE_ABOVE)
+
+        def choose(new: Tensor, old: Tensor) -> Tensor:
+            return torch.where(is_due.view(-1, *[1] * (old.ndim - 1)), new, old)
+
+        taken_over = state.offsets.mean(-1, keepdim=True) * self._is_shift
+        offsets = choose(state.offsets - taken_over, state.offsets)
+        return updated(state, head=map_state(choose, fresh, state.head), offsets=offsets)
 
     def is_due(self, report: NDArray[np.float32], waited: NDArray[np.int64]) -> NDArray[np.bool_]:
         if self.is_supervised:
