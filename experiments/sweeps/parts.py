@@ -48,8 +48,9 @@ def _cached(job: Job, name: str, record: Record, compute: Callable[[], np.ndarra
 
 
 def _save_blind_model(path: Path) -> None:
-    model = load_classifiers(None)
-    svms = {kind: replace(svm, slope=svm.slope * 0) for kind, svm in model.svms.items()}
+    """Every box gets a probability of 0.12, which neither restarts nor renews anything."""
+    model, flat = load_classifiers(None), {"slope": torch.zeros(1), "bias": torch.full((1,), -2.0)}
+    svms = {kind: replace(svm, **flat) for kind, svm in model.svms.items()}
     save_model(path, replace(model, svms=svms))
 
 

@@ -8,6 +8,9 @@ from torchtrack.config import MODES
 from torchtrack.emotion import EmotionClassifier
 from torchtrack.face import networks
 from torchtrack.face.cascade import CascadeLookout
+from torchtrack.face.lookout import find_landmarks
+from torchtrack.landmarks import eye_distance, from_scheme
+from torchtrack.ops.poses import EYE_DISTANCE
 from torchtrack.parts import classifiers
 from torchtrack.svm import ModelFile, save_model
 from torchtrack.synthetic import make_clip
@@ -141,6 +144,17 @@ def test_the_svms_renew_stale_templates_without_any_detector(clip, iou):
     tracks = track(frames.clip(0, 255).astype(np.uint8), clip.points[0], reanchor=False)
     assert tracks.success.all()
     assert iou(tracks, clip.points[:1])[-1, :3].mean() > 0.65
+
+
+def test_each_check_levels_the_crop_again(clip):
+    tracker = PartTracker(device="cpu")
+    tracker._start(clip.frames[0], clip.points[0] * np.array([0.94, 1]) + np.array([10, 0]))
+    for _ in range(6):
+        tracker._update(clip.frames[0])
+    seen = from_scheme(find_landmarks(clip.frames[0]), "mesh")
+    assert tracker._live._state.restarts == 0
+    zoom = tracker._live._state.pose[0, :, 0].norm().item()
+    assert zoom * EYE_DISTANCE == pytest.approx(eye_distance(seen), rel=0.03)
 
 
 def test_a_model_of_another_kind_or_with_a_part_missing_is_refused(tmp_path):

@@ -58,15 +58,11 @@ class JointState(NamedTuple):
         head: The state of the point model.
         report: That model's report, `_WEAKEST`, and the columns of `parts.report`.
         offsets: The particles (B, 5, 4, N) of the lips, eyes and brows, less their points' boxes.
-        crops: The latest frame's crops.
-        crop_pose: Where those were cut.
     """
 
     head: Any
     report: Tensor
     offsets: Tensor
-    crops: Tensor
-    crop_pose: Tensor
 
     @property
     def pose(self) -> Tensor:
@@ -79,6 +75,8 @@ class JointState(NamedTuple):
 
 class Joint(Model[JointState]):
     """See docs/parts.md."""
+
+    realigns = True
 
     def __init__(self, config: PartConfig, model: ModelFile, device: torch.device) -> None:
         self._head = Robust(config, device)
@@ -105,16 +103,16 @@ class Joint(Model[JointState]):
 
     def step(self, state: JointState, crops: Tensor, frame: Tensor) -> JointState:
         head = self._head.step(state.head, crops, frame)
-        state = self._refine(head, state.offsets, crops, state.pose, frame, state.restarts)
-        return state if self._is_checked else self._renew(state)
+        after = self._refine(head, state.offsets, crops, state.pose, frame, state.restarts)
+        return after if self._is_checked else self._renew(after, crops, state.pose)
 
-    def _renew(self, state: JointState) -> JointState:
+    def _renew(self, state: JointState, crops: Tensor, pose: Tensor) -> JointState:
         """Where the points' templates are stale and the SVMs are sure, start the points afresh."""
         report = state.report
         points = report[:, POINTS].reshape(-1, NUM_POINTS, 2)
         boxes = report[:, BOXES].view(len(report), -1, 4)
         points = points + (boxes - self._rule(points))[:, self._owners, :2]
-        fresh = self._head.start(state.crops, state.crop_pose, points, points)
+        fresh = self._head.start(crops, pose, points, points)
         is_due = (report[:, CONFIDENCE] < _STALE_BELOW) & (report[:, SCORE] > _SURE_ABOVE)
 
         def choose(new: Tensor, old: Tensor) -> Tensor:
@@ -130,9 +128,8 @@ class Joint(Model[JointState]):
         is_astray = (report[:, _WEAKEST] < _ASTRAY_BELOW) & (waited >= _RESTART_INTERVAL)
         return is_astray | (report[:, SUCCESS] == 0)
 
-    def correct(self, state: JointState, seen: Tensor) -> JointState:
+    def realign(self, state: JointState, crops: Tensor, pose: Tensor, seen: Tensor) -> JointState:
         # A box needs no neutral frame to compare with, so the points simply start afresh.
-        crops, pose = state.crops, state.crop_pose
         head = self._head.start(crops, pose, seen, seen)
         number = torch.full((len(pose),), SETTLING_FRAMES[0], device=pose.device)
         return self._refine(head, state.offsets, crops, pose, number, state.restarts)
@@ -186,5 +183,4 @@ class Joint(Model[JointState]):
         boxes = with_uppers(changes.add_(self._rule(points)[:, LIPS:]))
         first = torch.cat([head.report, logs[:, : LIPS + 1].amin(1, keepdim=True).exp_()], 1)
         report = part_report(first, winner, score, restarts, boxes)
-        # A copy, as a CUDA graph writes the next pose over this one.
-        return JointState(head, report, posterior.particles, crops, pose.clone())
+        return JointState(head, report, posterior.particles)

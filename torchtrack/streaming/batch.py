@@ -165,7 +165,7 @@ class Batch:
     def _apply(self, action: str, slots: list[int], seen: Tensor) -> None:
         model, rows = self._model, torch.tensor(slots, device=self._device)
         before = None if action == "start" else map_state(lambda x: x[rows], self._state)
-        if action == "correct":
+        if action == "correct" and not model.realigns:
             state = model.correct(before, seen)
         else:
             is_new = action == "start"
@@ -176,7 +176,8 @@ class Batch:
             if is_new:
                 state = model.start(crops, pose, points, seen)
             else:
-                state = model.resume(before, crops, pose, seen)
+                renew = model.realign if action == "correct" else model.resume
+                state = renew(before, crops, pose, seen)
         if self._state is None:  # empty slots idle on a copy of a real state
             self._state = map_state(lambda x: x[:1].repeat_interleave(len(self.numbers), 0), state)
         map_state(lambda whole, part: whole.index_copy_(0, rows, part), self._state, state)

@@ -59,10 +59,12 @@ class Model(ABC, Generic[S]):
         crop_size: The side of the crops.
         is_supervised: Whether the lookout checks the tracked points, which must then be in the
             report, and has the last word on success. If not, it is only asked to find the face.
+        realigns: Whether it takes a check in through `realign`, in place of `correct`.
     """
 
     crop_size: int
     is_supervised = False
+    realigns = False
 
     @abstractmethod
     def place(self, points: Tensor) -> Tensor:
@@ -88,6 +90,10 @@ class Model(ABC, Generic[S]):
 
     def correct(self, state: S, seen: Tensor) -> S:
         """Take in that the lookout saw the face about where it is being tracked."""
+        raise NotImplementedError
+
+    def realign(self, state: S, crops: Tensor, pose: Tensor, seen: Tensor) -> S:
+        """Like `correct`, with crops that are cut anew around what the lookout saw."""
         raise NotImplementedError
 
     def resume(self, state: S, crops: Tensor, pose: Tensor, seen: Tensor) -> S:
