@@ -24,7 +24,8 @@ from experiments.benchmarking import table
 
 SECTIONS: dict[str, list[Callable[[], Callable[[], list[dict[str, Any]]]]]] = {
     "Frames on the device": [
-        *(partial(jobs.resident, n, how) for n in jobs.TRACKERS for how in ("compiled", "default")),
+        partial(jobs.resident, "robust", "compiled"),
+        *(partial(jobs.resident, name, "default") for name in jobs.TRACKERS),
         jobs.eager,
     ],
     "One stream": [partial(jobs.live, how) for how in ("compiled", "default")],

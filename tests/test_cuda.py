@@ -108,6 +108,14 @@ def test_cuda_differs_from_the_cpu_as_seeds_do(name, clips):
 
 
 @needs_cuda
+def test_the_compiled_step_tracks_as_the_plain_one(clips):
+    inputs = [c.frames for c in clips], [c.points[0] for c in clips]
+    plain, other_seed = (make("robust", device="cuda", seed=s).track(*inputs) for s in (0, 1))
+    compiled = make("robust", device="cuda", compile=True).track(*inputs)
+    assert distance(plain, compiled, clips) < 1.25 * distance(plain, other_seed, clips)
+
+
+@needs_cuda
 def test_tf32_does_not_change_the_points(clips):
     inputs = [c.frames for c in clips], [c.points[0] for c in clips]
     exact = make("robust", device="cuda").track(*inputs)

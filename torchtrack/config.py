@@ -43,7 +43,8 @@ class TrackerConfig:
         face: Which of several faces to follow, by size: 0 is the largest.
         device: `auto`, `cpu`, `cuda` or `cuda:N`.
         batch_size: The most clips to track at once. By default it follows device and frame size.
-        compile: On CUDA, fuse the step with `torch.compile`, which takes a while at the start.
+        compile: On CUDA, fuse the robust point tracker's step with `torch.compile`. That takes
+            about a minute at the start. Other trackers and devices ignore it.
     """
 
     num_particles: int = 96

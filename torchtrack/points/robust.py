@@ -109,7 +109,7 @@ class Robust(Model[RobustState]):
     """See docs/tracking.md."""
 
     crop_size = _CROP
-    is_supervised = True
+    is_supervised = can_compile = True
 
     def __init__(self, config: TrackerConfig, device: torch.device) -> None:
         self._particles = config.num_particles

@@ -11,6 +11,7 @@ from torch import Tensor
 from torchtrack.face.lookout import Lookout, Points
 from torchtrack.face.networks import Task, run_tasks
 from torchtrack.landmarks import eye_distance
+from torchtrack.ops.transfer import to_host
 from torchtrack.streaming.model import POINTS, SUCCESS, Model, map_state
 from torchtrack.streaming.stepper import Stepper
 
@@ -94,7 +95,7 @@ class Batch:
         due, report = self._is_lost, None
         if self._is_watched.any():
             self._waited += 1
-            report = self._state.report.cpu().numpy()
+            report = to_host(self._state.report).numpy()
             due = due | (self._is_watched & self._model.is_due(report, self._waited))
         if due.any():
             self._consult(np.flatnonzero(due).tolist(), report)
@@ -160,10 +161,10 @@ class Batch:
         return self.cropper.frame(slot, int(self.numbers[slot]))
 
     def _tensor(self, points: list[Points]) -> Tensor:
-        return torch.from_numpy(np.array(points, np.float32)).to(self._device)
+        return torch.from_numpy(np.array(points, np.float32)).to(self._device, non_blocking=True)
 
     def _apply(self, action: str, slots: list[int], seen: Tensor) -> None:
-        model, rows = self._model, torch.tensor(slots, device=self._device)
+        model, rows = self._model, torch.tensor(slots).to(self._device, non_blocking=True)
         before = None if action == "start" else map_state(lambda x: x[rows], self._state)
         if action == "correct" and not model.realigns:
             state = model.correct(before, seen)

@@ -10,12 +10,14 @@ import torch
 from numpy.typing import NDArray
 
 from torchtrack.io.frames import Reader
+from torchtrack.ops.transfer import await_stream
 from torchtrack.streaming.batch import Subject
 from torchtrack.streaming.croppers import upload
 from torchtrack.tracks import ClipInfo
 
 _HOST_BLOCK = 4
-_UPLOAD_BLOCK_PIXELS = 8_000_000
+# The pixels that go to a GPU at once: from an array, and from a decoder.
+_UPLOAD_PIXELS = {True: 16_000_000, False: 4_000_000}
 # About how many frames a video decoder keeps for itself.
 _DECODER_FRAMES = 12
 _threads = threading.local()
@@ -49,7 +51,11 @@ class Feed:
         self._array: Any = None
         self._ahead: Future[Any] | None = None
         pixels = reader.size[0] * reader.size[1]
-        self._block = _HOST_BLOCK if device is None else min(-(-_UPLOAD_BLOCK_PIXELS // pixels), 32)
+        self._block = (
+            _HOST_BLOCK
+            if device is None
+            else min(_UPLOAD_PIXELS[reader.in_memory] // pixels + 1, 64)
+        )
         # The bytes of host memory that this clip takes up while it is tracked.
         self.load = 0
         if reader.in_memory:
@@ -57,7 +63,7 @@ class Feed:
             self._times.append(times)
             if device is None or getattr(self._array, "is_cuda", False):
                 return
-            self.load = self._block * pixels // 4
+            self.load = self._block * pixels // 5
         else:
             self.load = pixels * (2 * self._block + _DECODER_FRAMES) * 3 // 2
         self._ahead = pool.submit(self._fetch, self.subject.seen)
@@ -77,7 +83,7 @@ class Feed:
             _threads.stream = torch.cuda.Stream(self._device)
         with torch.cuda.stream(_threads.stream):
             frames = upload(frames, self._device)
-        _threads.stream.synchronize()
+            await_stream()
         return frames
 
     def next_block(self) -> Any:

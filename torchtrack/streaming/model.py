@@ -60,11 +60,13 @@ class Model(ABC, Generic[S]):
         is_supervised: Whether the lookout checks the tracked points, which must then be in the
             report, and has the last word on success. If not, it is only asked to find the face.
         realigns: Whether it takes a check in through `realign`, in place of `correct`.
+        can_compile: Whether `torch.compile` is known to keep the step right.
     """
 
     crop_size: int
     is_supervised = False
     realigns = False
+    can_compile = False
 
     @abstractmethod
     def place(self, points: Tensor) -> Tensor:

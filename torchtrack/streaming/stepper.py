@@ -20,7 +20,7 @@ class Stepper:
 
     def __init__(self, model: Model, cropper: HostCropper, *, compile: bool = False) -> None:
         self.cropper = cropper
-        self._step = torch.compile(model.step) if compile else model.step
+        self._step = torch.compile(model.step) if compile and model.can_compile else model.step
 
     def __call__(self, state: Any, frame: Tensor) -> tuple[Any, Tensor]:
         """The state after the frames numbered `frame`, and the next numbers."""
