@@ -65,6 +65,11 @@ _CHECK_INTERVALS, _CHECK_CONFIDENCES = np.array([1, 3, 10, 45]), np.array([0.45,
 _POSE_GAIN, _POSE_SLACK = 0.2, 2.0
 # How far from the network a point may lie: if rigid; else with the head turned, or as at first.
 _SLACK_RIGID, _SLACK_TURNED, _SLACK_FRONTAL = 1.0, 1.5, 6.0
+# From there on, over this distance, its correction grows to the whole way.
+_SLACK_RAMP = 3.0
+_UNDER_REPORTING = 2.0
+# The first frame's template lets go of a point that is this far from its corrected place.
+_LET_GO = 2.0
 # A correction is made by this share a frame, plus this share of whatever exceeds this length.
 _EASING, _HURRY, _GROSS = 0.15, 0.3, 4.0
 
@@ -159,7 +164,9 @@ class Robust(Model[RobustState]):
 
         # NCC is linear in the template, so one map scores the mixture of two.
         likeness = (state.neutral * state.recent).sum(-1, keepdim=True)
-        templates = (state.neutral - state.recent).mul_(_fade(likeness))
+        along_x, along_y = state.pending.abs().split(1, 2)
+        settled = (along_x + along_y).neg_().add_(_LET_GO).clamp_(0, 1)
+        templates = (state.neutral - state.recent).mul_(_fade(likeness).mul_(settled))
         templates = torch.add(state.recent, templates, alpha=_NEUTRAL_WEIGHT)
         wanted = (expected + self._to_corner).round_()
         patches, corners = cut_patches(crops, wanted, _TEMPLATE + 2 * _REACH)
@@ -212,12 +219,16 @@ class Robust(Model[RobustState]):
         gap = transform(inward, seen) + state.bias - transform(inward, tracked)
         head = transform(fit_pose(state.fitter, gap), state.shape)
         own = gap - head
-        # The network under-reports expression, so a point is only pulled to within a slack of it.
+        # The network under-reports expression, so any stronger form of what it sees agrees with it.
+        moved = transform(inward, tracked) - state.shape
+        reported = moved + own
+        strength = (moved * reported).sum(-1) / reported.square().sum(-1).clamp(min=1e-6)
+        own = reported * strength.clamp(1, _UNDER_REPORTING).unsqueeze(-1) - moved
         likeness = torch.linalg.vecdot(state.neutral, state.recent) * self._rigidity
         frontal = _fade(likeness.sum(1, keepdim=True) / self._rigidity.sum())
         slack = _SLACK_TURNED + frontal * (_SLACK_FRONTAL - _SLACK_TURNED)
         slack = torch.where(self._rigidity == 1, _SLACK_RIGID, slack)
-        excess = (1 - slack / own.square().sum(-1).sqrt().clamp(min=1e-6)).clamp(min=0)
+        excess = (own.square().sum(-1).sqrt() - slack).div(_SLACK_RAMP).clamp(0, 1)
         head = head * _POSE_GAIN + F.softshrink(head, _POSE_SLACK) * (1 - _POSE_GAIN)
         pending = head + own * excess.unsqueeze(-1)
         return updated(state, pending=pending, verified=state.recent.clone())

@@ -45,6 +45,11 @@ def map_state(function: Callable[..., Any], state: Any, *others: Any) -> Any:
     return type(state)(*(map_state(function, *each) for each in zip(state, *others, strict=True)))
 
 
+def state_bytes(state: Any) -> int:
+    """The size of a state's tensors."""
+    return state.nbytes if isinstance(state, Tensor) else sum(map(state_bytes, state))
+
+
 def updated(state: Any, **fields: Any) -> Any:
     """`state._replace(**fields)`, which torch 2.11 compiles wrongly."""
     return type(state)(*[fields.get(name, getattr(state, name)) for name in state._fields])

@@ -8,11 +8,11 @@ from torch import Tensor
 
 from torchtrack import kernels
 from torchtrack.streaming.croppers import DeviceCropper, HostCropper
-from torchtrack.streaming.model import Model, map_state
+from torchtrack.streaming.model import Model, map_state, state_bytes
 from torchtrack.streaming.recording import Recording
 
 # A recording pays while its intermediate tensors stay in the processor's cache.
-_RECORDED_CLIPS, _RECORDED_BYTES = 16, 16 << 20
+_RECORDED_CLIPS, _RECORDED_BYTES = 12, 16 << 20
 
 
 class Stepper:
@@ -65,6 +65,9 @@ class RecordedStepper(Stepper):
             return super().__call__(state, frame)
         if self._replay is not None and len(self._replay.frame) == len(frame):
             return self._replay(state, frame)
+        if state_bytes(state) * 8 > _RECORDED_BYTES:
+            self._most = len(frame) - 1
+            return self(state, frame)
         state, frame = _own(state), frame.clone()
         crops = self.cropper.cut(state.pose, frame)
         recording = Recording(lambda: self._in_place(state, crops, frame), [state, crops, frame])
