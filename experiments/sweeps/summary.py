@@ -88,7 +88,7 @@ def plot(table: pd.DataFrame, swept: list[str]) -> Figure:
         if PARTICLES not in swept:
             axes.barh(table.index, table[metric], xerr=spread.fillna(0))
             axes.set_yticks(table.index, names.where([index % columns == 0] * len(names), ""))
-            axes.invert_yaxis()
+            axes.set_ylim(len(table) - 0.5, -0.5)
             axes.set_xlabel(label)
             continue
         particles = table[PARTICLES].astype(int).sort_values()

@@ -23,27 +23,32 @@ def cut(frame: Image, pose: NDArray[np.floating], size: int, out: Image | None =
     stride, block = math.hypot(a, c), 1
     while stride >= MAX_STRIDE * block and 2 * block <= min(height, width):
         block *= 2
-    if block > 1 or frame.ndim == 3 or frame.strides[1] != 1:
-        left, right = _span(x, a * size, b * size, block, width)
-        top, bottom = _span(y, c * size, d * size, block, height)
-        frame = frame[top:bottom, left:right]
-        if frame.ndim == 3:
-            frame = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)  # type: ignore[assignment]
-        for _ in range(block.bit_length() - 1):
-            frame = cv2.resize(frame, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)  # type: ignore[assignment]
-        centre = (block - 1) / 2
-        pose = np.array([[a, b, x - left - centre], [c, d, y - top - centre]]) / block
+    half = size / 2
+    reach = (abs(a) + abs(b)) * half
+    left, right = _span(x + (a + b) * half, reach, block, width)
+    top, bottom = _span(y + (c + d) * half, reach, block, height)
+    frame = frame[top:bottom, left:right]
+    if frame.ndim == 3:
+        frame = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)  # type: ignore[assignment]
+    elif block == 1:  # a copy pulls the face into the cache far faster than the warp would
+        frame = frame.copy()
+    for _ in range(block.bit_length() - 1):
+        frame = cv2.resize(frame, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)  # type: ignore[assignment]
+    x, y = x - left - (block - 1) / 2, y - top - (block - 1) / 2
+    pose = np.array((a / block, b / block, x / block, c / block, d / block, y / block)).reshape(
+        2, 3
+    )
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(frame, pose, (size, size), out, flags, cv2.BORDER_REPLICATE)  # type: ignore[return-value]
 
 
-def _span(origin: float, across: float, down: float, block: int, limit: int) -> tuple[int, int]:
-    """The whole blocks, one at least, that a crop's edges cover along one axis of the frame."""
-    blocks = limit // block
-    first = int((origin + min(across, 0) + min(down, 0)) // block) - 1
-    last = int((origin + max(across, 0) + max(down, 0)) // block) + 2
-    first = min(max(first, 0), blocks - 1)
-    return first * block, min(max(last, first + 1), blocks) * block
+def _span(middle: float, reach: float, block: int, limit: int) -> tuple[int, int]:
+    """The whole blocks, one at least, within reach along one axis of the frame."""
+    first, last = int((middle - reach) / block) - 1, int((middle + reach) / block) + 2
+    if first < 0 or last * block > limit:
+        first = min(max(first, 0), limit // block - 1)
+        last = min(max(last, first + 1), limit // block)
+    return first * block, last * block
 
 
 class Region(NamedTuple):

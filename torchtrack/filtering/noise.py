@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from torchtrack.config import TrackerConfig
-from torchtrack.ops.resampling import PICKS
+from torchtrack.ops.resampling import PICKS, tabulate
 
 _TABLE_PARTICLES = 1 << 17
 # Fractional parts of multiples of these spread evenly: the golden ratio, then square roots.
@@ -14,7 +14,7 @@ _LATTICE_STEPS = ((5**0.5 - 1) / 2, *(prime**0.5 % 1 for prime in (2, 3, 7, 11, 
 
 
 class Draws(NamedTuple):
-    """Noise for F filters: `uniform` (B, F, D, N) to propose, `picks` (B, F, N) to resample."""
+    """Noise for F filters: `uniform` (B, F, D, N) to propose, `picks` (B, F, ...) to resample."""
 
     uniform: Tensor
     picks: Tensor
@@ -56,6 +56,7 @@ class Noise:
             shift = torch.rand(rows, dimensions, 1, generator=generator)
             uniform = (order * steps[:, None] + shift).frac().float().clamp_(max=1 - 2**-24)
         picks = PICKS[config.resampling](torch.rand(rows, count, generator=generator))
+        picks = tabulate(picks) if device.type == "cpu" else picks
         self._uniform, self._picks = uniform.to(device), picks.to(device)
         # The rows that each frame number uses; the sequence repeats after a prime number of frames.
         starts = torch.randint(self._starts, (4093, 1), generator=generator)

@@ -21,7 +21,7 @@ _LARGEST_CONVOLVED, _FEWEST_CONVOLVED = 16, 32
 
 def standardise(templates: Tensor) -> Tensor:
     """Flattened templates (..., K) with mean 0 and length 1: a dot product is then an NCC."""
-    centred = templates - templates.mean(-1, keepdim=True)
+    centred = templates - templates.sum(-1, keepdim=True).div_(templates.shape[-1])
     length = torch.linalg.vector_norm(centred, dim=-1, keepdim=True)
     return centred.div_(length.clamp_(min=_FLAT * templates.shape[-1] ** 0.5))
 
@@ -55,9 +55,9 @@ def _moments(patches: Tensor, kernels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         from torchtrack.kernels.ncc import moments
 
         return moments(patches, kernels)
-    pixels, size = (patches.view(torch.int8) ^ -128).float(), kernels.shape[-1]
+    pixels, size = patches.float().sub_(128), kernels.shape[-1]
     sums, squares = window_sums(pixels, size), window_sums(pixels * pixels, size)
-    return _products(pixels, kernels), sums.contiguous(), squares.contiguous()
+    return _products(pixels, kernels), sums, squares
 
 
 def ncc_maps(patches: Tensor, templates: Tensor) -> Tensor:
@@ -71,10 +71,10 @@ def ncc_maps(patches: Tensor, templates: Tensor) -> Tensor:
     """
     area = templates.shape[-1]
     size = math.isqrt(area)
-    kernels = (templates * _TEMPLATE_NORM).round_().view(-1, size, size)
-    products, sums, squares = _moments(patches.flatten(0, 1), kernels)
-    # Rounding left the kernels a mean, too small to count in their length.
-    products = products - sums * kernels.mean((1, 2), keepdim=True)
-    length = torch.linalg.vector_norm(kernels, dim=(1, 2), keepdim=True).clamp_(min=1)
-    spread = (squares - (sums * sums).div_(area)).clamp_(min=_FLAT**2 * area).sqrt_()
-    return products.div_(spread.mul_(length)).unflatten(0, patches.shape[:2])
+    kernels = (templates * _TEMPLATE_NORM).round_().view(-1, area)
+    # The middle pixel takes up what rounding has added, so that the sum is 0 again.
+    kernels[:, area // 2].sub_(kernels.sum(1))
+    length = torch.linalg.vector_norm(kernels, dim=1).clamp_(min=1).view(-1, 1, 1)
+    products, sums, squares = _moments(patches.flatten(0, 1), kernels.view(-1, size, size))
+    spread = (squares - sums.square().div_(area)).clamp_(min=_FLAT**2 * area).sqrt_().mul_(length)
+    return (products / spread).unflatten(0, patches.shape[:2])

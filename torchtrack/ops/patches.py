@@ -20,7 +20,7 @@ def cut_patches(
         corners[..., int(rows > size)].clamp_(max=side - max(size, rows))
     x, y = corners.long().unbind(-1)
     lines = torch.arange(0, batch * side * side, side, device=images.device).view(batch, 1, side)
-    starts = (lines[..., :rows] + x.add(y, alpha=side)[..., None]).view(-1)
+    starts = (lines[..., :rows] + (y * side + x)[..., None]).view(-1)
     patches = images.reshape(-1).unfold(0, size, 1).index_select(0, starts)
     return patches.view(batch, -1, rows, size), corners
 

@@ -50,4 +50,4 @@ def similarity_fitter(shape: Tensor, trust: Tensor) -> Tensor:
 
 def fit_pose(fitter: Tensor, points: Tensor) -> Tensor:
     """The pose that a `similarity_fitter` gives for points (B, P, 2)."""
-    return torch.linalg.vecdot(fitter, points.reshape(len(points), 1, -1)).view(-1, 2, 3)
+    return (fitter * points.reshape(len(points), 1, -1)).sum(-1).view(-1, 2, 3)

@@ -19,8 +19,10 @@ def solve_positive(shared: Tensor, blocks: Tensor, right: Tensor) -> Tensor:
 
         return solve.solve_positive(shared, blocks, right)
     batch, points = blocks.shape[:2]
-    system = shared.repeat(batch, 1, 1)
-    system.view(batch, points, 2, points, 2).diagonal(0, 1, 3).add_(blocks.permute(0, 2, 3, 1))
+    system = shared.expand(batch, -1, -1).clone()
+    system.view(batch, points, 2, points, 2).diagonal(0, 1, 3).add_(
+        blocks.double().permute(0, 2, 3, 1)
+    )
     factor = torch.linalg.cholesky_ex(system).L
     half = torch.linalg.solve_triangular(factor, right[..., None], upper=False)
     return torch.linalg.solve_triangular(factor.mT, half, upper=True)[..., 0].float()

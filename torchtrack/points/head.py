@@ -23,7 +23,7 @@ class HeadMatcher:
 
     def shrink(self, crops: Tensor) -> Tensor:
         """Thumbnails (B, S / 4, S / 4), from every second row."""
-        return (crops[:, 1::_SHRINK].float().add_(crops[:, 3::_SHRINK]) @ self._pool).byte()
+        return (crops[:, 1::_SHRINK].float().add_(crops[:, 3::_SHRINK].float()) @ self._pool).byte()
 
     def template(self, thumbnails: Tensor, shift: Tensor) -> Tensor:
         """The template (B, 1, K) of a face that lies `shift` (B, 1, 2) off its crop's middle."""

@@ -55,7 +55,7 @@ class Matcher:
             drawn = (particles - centre).div_(scale).square_()
             moved = (particles - expected).sub_(cloud).div_(MOTION).square_()
             x, y = drawn.sub_(moved).unbind(2)
-            return read_maps(scores, particles, mode="bicubic").add_(x + y, alpha=0.5)
+            return read_maps(scores, particles, mode="bicubic").add_((x + y).mul_(0.5))
 
         posterior = particle_step(
             lambda uniform: central_normal(centre, scale, self._first, self._last, uniform),
@@ -65,7 +65,7 @@ class Matcher:
         mean = posterior.mean.unsqueeze(-1)
         offsets = posterior.proposed - mean
         weighted = offsets * posterior.weights.unsqueeze(2)
-        covariance = torch.linalg.vecdot(weighted.unsqueeze(2), offsets.unsqueeze(3))
+        covariance = (weighted.unsqueeze(2) * offsets.unsqueeze(3)).sum(-1)
         return Match(posterior.mean, covariance, mismatch, posterior.particles.sub_(mean))
 
     def _guide(self, scores: Tensor, expected: Tensor) -> tuple[Tensor, Tensor]:

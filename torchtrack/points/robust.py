@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor
 
@@ -106,6 +105,15 @@ class RobustState(NamedTuple):
     pending: Tensor
 
 
+def _beyond(values: Tensor, limit: float) -> Tensor:
+    return values - values.clamp(-limit, limit)
+
+
+def _mean(values: Tensor) -> Tensor:
+    """Over the points. `Tensor.mean` costs a small batch twice as much."""
+    return values.sum(1, keepdim=True).div_(NUM_POINTS)
+
+
 def _fade(likeness: Tensor) -> Tensor:
     return (likeness - _UNLIKE).div_(_ALIKE - _UNLIKE).clamp_(0, 1)
 
@@ -166,8 +174,8 @@ class Robust(Model[RobustState]):
         likeness = (state.neutral * state.recent).sum(-1, keepdim=True)
         along_x, along_y = state.pending.abs().split(1, 2)
         settled = (along_x + along_y).neg_().add_(_LET_GO).clamp_(0, 1)
-        templates = (state.neutral - state.recent).mul_(_fade(likeness).mul_(settled))
-        templates = torch.add(state.recent, templates, alpha=_NEUTRAL_WEIGHT)
+        weight = _fade(likeness).mul_(settled).mul_(_NEUTRAL_WEIGHT)
+        templates = (state.neutral - state.recent).mul_(weight).add_(state.recent)
         wanted = (expected + self._to_corner).round_()
         patches, corners = cut_patches(crops, wanted, _TEMPLATE + 2 * _REACH)
         start = expected - corners.add_(self._to_origin)
@@ -175,22 +183,22 @@ class Robust(Model[RobustState]):
         found = self._match(maps, start, state.cloud, self._noise.draw(frame))
 
         error = (1 - likeness.unsqueeze(-1)).mul_(self._doubt)
-        error = error.add_(found.mismatch, alpha=_MISMATCH_ERROR).add_(_ERROR).square_()
+        error = error.add_(found.mismatch * _MISMATCH_ERROR).add_(_ERROR).square_()
         precision = self._inverse(found.covariance + error * self._identity)
-        eased = (state.pending * _EASING).add_(F.softshrink(state.pending, _GROSS).mul_(_HURRY))
+        eased = (state.pending * _EASING).add_(_beyond(state.pending, _GROSS).mul_(_HURRY))
         points = self._fit(state.shape, expected, found.mean - start, precision).add_(eased)
         recent = self._templates(crops, points)
 
-        agreement = torch.linalg.vecdot(recent, state.verified).mean(1, keepdim=True)
-        matched = torch.rsub(found.mismatch.mean((1, 2)), 1, alpha=2)
+        agreement = _mean((recent * state.verified).sum(-1))
+        matched = 1 - _mean(found.mismatch.flatten(1)) * 2
         confidence = torch.minimum(agreement, matched).clamp_(0, 1)
         success = (confidence > LOST_BELOW).float()
         in_frame = transform(state.pose, points)
         pose = fit_pose(state.fitter, in_frame)
         following = transform(invert(pose), in_frame)
-        motion = (in_frame - state.report[:, POINTS].view_as(points)).mean(1)
+        motion = _mean(in_frame - state.report[:, POINTS].view_as(points))[:, 0]
         pose[:, :, 2].add_(motion.mul_(state.report[:, :1]).mul_(_MOMENTUM))
-        face = self._head.template(thumbnails, (points - state.points).mean(1, keepdim=True))
+        face = self._head.template(thumbnails, _mean(points - state.points))
 
         # Without success it waits, in place, for the face that it last knew.
         keep = success.unsqueeze(-1)
@@ -229,7 +237,7 @@ class Robust(Model[RobustState]):
         slack = _SLACK_TURNED + frontal * (_SLACK_FRONTAL - _SLACK_TURNED)
         slack = torch.where(self._rigidity == 1, _SLACK_RIGID, slack)
         excess = (own.square().sum(-1).sqrt() - slack).div(_SLACK_RAMP).clamp(0, 1)
-        head = head * _POSE_GAIN + F.softshrink(head, _POSE_SLACK) * (1 - _POSE_GAIN)
+        head = head * _POSE_GAIN + _beyond(head, _POSE_SLACK) * (1 - _POSE_GAIN)
         pending = head + own * excess.unsqueeze(-1)
         return updated(state, pending=pending, verified=state.recent.clone())
 

@@ -55,6 +55,6 @@ class ShapeFit:
 
         The algebra is in float64, so that rounding it to float32 hides how it was batched.
         """
-        pull = torch.linalg.vecdot(precision, moved.unsqueeze(2)).flatten(1).double()
+        pull = (precision * moved.unsqueeze(2)).sum(-1).flatten(1).double()
         pull = pull.addmm_((neutral - expected).flatten(1).double(), self._whole)
         return expected + solve_positive(self._both, precision, pull).view_as(expected)

@@ -15,25 +15,11 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
+from torchtrack.streaming.shortcuts import through_numpy
+
 _IN_PLACE_OPERATORS = {f"__{name}__" for name in "setitem iadd isub imul idiv iand ior".split()}  # noqa: SIM905
-# Operations that IEEE 754 defines exactly, so that any library gives the same bits.
-_UFUNCS: dict[str, np.ufunc] = {
-    "add": np.add,
-    "sub": np.subtract,
-    "mul": np.multiply,
-    "div": np.divide,
-    "square": np.square,
-    "abs": np.abs,
-    "neg": np.negative,
-    "round": np.rint,
-    "floor": np.floor,
-    "minimum": np.minimum,
-    "maximum": np.maximum,
-}
-_COPIES = {"float", "double", "long", "byte", "contiguous", "clone"}
-_RESHAPES = {"reshape", "flatten"}
 _TAKES_OUT = {
-    *("sum", "mean", "amax", "amin", "cumsum", "cat", "stack", "bmm", "matmul", "lerp", "gather"),
+    *("sum", "mean", "amax", "amin", "cumsum", "bmm", "matmul", "lerp", "gather"),
     *("index_select", "searchsorted", "erf", "add", "sub", "mul", "div", "clamp", "nan_to_num"),
 }
 
@@ -84,31 +70,6 @@ class _Recorder(TorchFunctionMode):
         return self.calls[-1].result
 
 
-def _through_numpy(call: _Call) -> list[Callable[[], Any]]:
-    """The call as NumPy operations on the same memory; none, if it has no exact counterpart."""
-    name, result = call.name.removesuffix("_"), call.result
-    if name in _COPIES or name in _RESHAPES:
-        source = call.arguments[0].numpy()
-        target = result.numpy().reshape(source.shape)
-        return [partial(np.copyto, target, source, "unsafe")]
-    if name not in _UFUNCS and name != "clamp":
-        return []
-    operands = [*call.arguments, *call.keywords.values()]
-    if any(tensor.dtype != result.dtype for tensor in _tensors(operands)):
-        return []
-    out = result.numpy()
-    first, *rest = (
-        x.numpy() if isinstance(x, Tensor) else np.array(x, out.dtype) for x in operands
-    )
-    if name != "clamp":
-        return [] if call.keywords else [partial(_UFUNCS[name], first, *rest, out=out)]
-    steps: list[Callable[[], Any]] = []
-    for side, bound in zip(call.keywords or ("min", "max"), rest, strict=True):
-        steps.append(partial(np.maximum if side == "min" else np.minimum, first, bound, out=out))
-        first = out
-    return steps
-
-
 def _through_torch(call: _Call) -> Callable[[], Any]:
     function, arguments, keywords, result = call
     if call.is_in_place:
@@ -143,7 +104,9 @@ class Recording:
                 if not changing.isdisjoint(reads):
                     changing |= writes
         self._calls = [call for call, _, writes in calls if not changing.isdisjoint(writes)]
-        self._steps = [s for c in self._calls for s in _through_numpy(c) or [_through_torch(c)]]
+        self._steps = [
+            s for c in self._calls for s in through_numpy(c.name, *c[1:]) or [_through_torch(c)]
+        ]
         fresh = [call.result for call in self._calls if not call.is_in_place]
         self.size = sum(tensor.nbytes for tensor in _tensors(fresh))
 

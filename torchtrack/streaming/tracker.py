@@ -28,7 +28,7 @@ from torchtrack.streaming.stepper import Stepper, make_stepper
 R = TypeVar("R")
 
 # The most clips in a batch, and the most particles a point or part has over them all.
-_BATCH_LIMITS = {"cpu": (64, 64 * 96), "cuda": (4096, 4096 * 96)}
+_BATCH_LIMITS = {"cpu": (128, 128 * 96), "cuda": (4096, 4096 * 96)}
 
 
 class Tracker(ABC, Generic[R]):
@@ -154,12 +154,16 @@ class Tracker(ABC, Generic[R]):
         subject = self._subject(points, check_frame(frame).shape[:2])
         if self._model.is_supervised and self._config.reanchor:
             warm_up(self.device)
+        self._live_size = frame.shape[:2]
         if self._live is None:
             self._live = Batch(self._model, self._make_stepper(), reanchor=self._config.reanchor)
             self._live.arrange([-1])
+            # A rehearsal records the step now, so that no later frame has to wait for that.
+            self._live.admit(0, Subject(np.arange(36.0).reshape(18, 2) * 9, None))
+            self._update(frame)
+            self._update(frame)
         self._live.release(0)
         self._live.admit(0, subject)
-        self._live_size = frame.shape[:2]
         return self._update(frame)
 
     @torch.inference_mode()
