@@ -1,6 +1,6 @@
 """Fit the robust tracker's shape prior: how the 18 points move together.
 
-python experiments/fit_shape_prior.py $TORCHTRACK_DATA/ict-facekit/landmarks68.npz
+python -m experiments.fit_shape_prior $TORCHTRACK_DATA/ict-facekit/landmarks68.npz
 """
 
 import argparse

@@ -67,8 +67,7 @@ def train_parts(*, folder: str, output: str, seed: int = 0) -> int:
     from torchtrack.parts import train_parts
 
     print("Fitting the part models, which takes a minute or more.", flush=True)
-    _tell(train_parts(folder, output, seed=seed))
-    return 0
+    return _tell(train_parts(folder, output, seed=seed))
 
 
 def _finish(job: Job) -> int:
@@ -93,10 +92,10 @@ def _fit(
         result = fit(
             dataset, output, recipe=recipe, classes=classes, tracker=tracker, progress=progress
         )
-    _tell(result)
-    return 1 if result.failures else 0
+    return _tell(result)
 
 
-def _tell(result: Any) -> None:
+def _tell(result: Any) -> int:
     for line in result.summary():
         print(printable(line))
+    return 1 if result.failures else 0

@@ -1,7 +1,7 @@
 """Keeping a batch full from a queue of clips."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Executor
 
 import numpy as np
@@ -37,21 +37,24 @@ class Scheduler:
         self._ends = np.zeros(0, np.int64)
         self._log = ReportLog()
 
-    def run(self, progress: Callable[[int], object] | None) -> Iterator[Outcome]:
-        """Each clip's outcome, as it finishes."""
-        batch = self._batch
-        try:
-            while self._queue or self._feeds:
-                outcomes = self._refill()
-                yield from outcomes
-                if self._feeds:
-                    self._track()
-                    if progress is not None:
-                        progress(len(self._feeds))
-        finally:
-            for slot, feed in self._feeds.items():
-                feed.close()
-                batch.release(slot)
+    @property
+    def has_work(self) -> bool:
+        """Whether any clip is waiting or under way."""
+        return bool(self._queue or self._feeds)
+
+    def next_outcomes(self, progress: Callable[[int], object] | None) -> list[Outcome]:
+        """Track until some clips have finished."""
+        while not (outcomes := self._refill()):
+            self._track()
+            if progress is not None:
+                progress(len(self._feeds))
+        return outcomes
+
+    def close(self) -> None:
+        """Let go of the clips that are under way."""
+        for slot, feed in self._feeds.items():
+            feed.close()
+            self._batch.release(slot)
 
     @torch.inference_mode()
     def _track(self) -> None:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from os import PathLike
 from typing import Any, Generic, TypeVar
 
@@ -29,6 +29,19 @@ R = TypeVar("R")
 
 # The most clips in a batch, and the most particles a point or part has over them all.
 _BATCH_LIMITS = {"cpu": (128, 128 * 96), "cuda": (4096, 4096 * 96)}
+
+
+@contextmanager
+def _torch_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    if count == before:  # setting it would empty the convolutions' cache
+        yield
+        return
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 class Tracker(ABC, Generic[R]):
@@ -110,11 +123,16 @@ class Tracker(ABC, Generic[R]):
             device = self.device if self._on_device else None
             return Feed(index, reader, subject, pool, device, peek)
 
+        # Torch's idle threads spin, which costs more than they give to a small batch or a decoder.
+        is_decoding = any(isinstance(clip, str | PathLike) for clip in clips)
+        threads = 1 if len(clips) < 16 else max(torch.get_num_threads() // (1 + is_decoding), 1)
         unfinished = dict.fromkeys(range(len(clips)))
         while unfinished:
             limit = min(self._limit, len(unfinished))
             try:
-                for index, outcome in self._run(deque(unfinished), open_feed, limit, progress):
+                for index, outcome in self._run(
+                    deque(unfinished), open_feed, limit, threads, progress
+                ):
                     del unfinished[index]
                     is_error = isinstance(outcome, InputError)
                     yield index, outcome if is_error else self._result(outcome)  # type: ignore[arg-type,misc]
@@ -128,13 +146,20 @@ class Tracker(ABC, Generic[R]):
         queue: deque[int],
         open_feed: Callable[[int, Executor], Feed],
         limit: int,
+        threads: int,
         progress: Callable[[int], object] | None,
     ) -> Iterator[tuple[int, Tracked | InputError]]:
         # A stepper is used again, for the sake of its CUDA graphs.
         stepper = self._idle_steppers.pop() if self._idle_steppers else self._make_stepper()
         batch = Batch(self._model, stepper, reanchor=self._config.reanchor)
-        with ThreadPoolExecutor(min(torch.get_num_threads(), 16)) as pool, self._selected():
-            yield from Scheduler(batch, queue, open_feed, pool, limit).run(progress)
+        with ThreadPoolExecutor(min(torch.get_num_threads(), 16)) as pool:
+            scheduler = Scheduler(batch, queue, open_feed, pool, limit)
+            with closing(scheduler):
+                while scheduler.has_work:
+                    # The caller's own code, between results, runs with its own settings.
+                    with self._selected(), _torch_threads(threads):
+                        outcomes = scheduler.next_outcomes(progress)
+                    yield from outcomes
         self._idle_steppers.append(stepper)
 
     def _make_stepper(self) -> Stepper:

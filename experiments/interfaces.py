@@ -1,0 +1,80 @@
+"""The wall time of everything else that users call, on a tiny input and on a large one.
+
+    python -m experiments.interfaces
+
+All inputs are synthetic and 640x480. See docs/speed.md.
+"""
+
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import cv2
+
+import torchtrack as tt
+from experiments.benchmarking import show, timed
+from experiments.whole_runs import run_command, write_videos
+from torchtrack import training
+from torchtrack.io.frames import open_clip
+from torchtrack.synthetic.datasets import write_dataset
+
+
+def _write_frames(video: Path, folder: Path) -> Path:
+    folder.mkdir()
+    with open_clip(video) as reader:
+        for number, frame in enumerate(reader):
+            cv2.imwrite(str(folder / f"{number}.png"), frame)
+    return folder
+
+
+def _python(*arguments: object) -> None:
+    subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True)
+
+
+def jobs(scratch: Path, frames: int, subjects: int) -> Iterator[tuple[str, Callable[[], Any]]]:
+    """Each interface, on a clip of `frames` frames or a data set with `subjects` people."""
+    [video], _ = write_videos(scratch / "videos", count=1, frames=frames)
+    folder = _write_frames(video, scratch / "frames")
+    dataset = write_dataset(scratch / "dataset", subjects=subjects)
+    yield "`run`", lambda: run_command("run", video, "-o", scratch / "a")
+    yield "`run` again, with nothing to do", lambda: run_command("run", video, "-o", scratch / "a")
+    yield "`run --overlay`", lambda: run_command("run", video, "-o", scratch / "b", "--overlay")
+    yield "`run` on PNG frames", lambda: run_command("run", folder, "-o", scratch / "c")
+    yield (
+        "`run --method thesis`",
+        lambda: run_command("run", video, "-o", scratch / "d", "--method", "thesis"),
+    )
+    yield "`parts`", lambda: run_command("parts", video, "-o", scratch / "e")
+    yield "`tt.analyze`", lambda: tt.analyze([video])
+    yield "`PartTracker.track`", lambda: tt.PartTracker().track([video])
+    yield "`train`", lambda: run_command("train", dataset, "-o", scratch / "model.npz")
+    yield "`evaluate`", lambda: run_command("evaluate", dataset, "-o", scratch / "f")
+    yield "`training.evaluate`, tracks cached", lambda: training.evaluate(dataset, scratch / "f")
+
+
+def main() -> None:
+    rows: dict[str, dict[str, Any]] = {}
+    for size, frames, subjects in (("tiny, s", 30, 3), ("large, s", 3000, 50)):
+        with tempfile.TemporaryDirectory() as scratch:
+            for name, work in jobs(Path(scratch), frames, subjects):
+                rows.setdefault(name, {"interface": name})[size] = timed(work)[0]
+    with tempfile.TemporaryDirectory() as scratch:
+        sweep = (
+            "experiment=tracking",
+            "tracker.num_particles=24,96,384",
+            f"hydra.sweep.dir={scratch}",
+        )
+        for name, arguments in (
+            ("`--help`", ("-m", "torchtrack", "--help")),
+            ("`import torch`, for comparison", ("-c", "import torch")),
+            ("the README's sweep", (Path(__file__).with_name("run.py"), "-m", *sweep)),
+        ):
+            rows[name] = {"interface": name, "tiny, s": timed(lambda a=arguments: _python(*a))[0]}  # type: ignore[misc]
+    show(list(rows.values()))
+
+
+if __name__ == "__main__":
+    main()
