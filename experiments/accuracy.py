@@ -16,8 +16,10 @@ import pandas as pd
 import torchtrack as tt
 from experiments.benchmarking import mediapipe, show
 from experiments.peers import lucas_kanade
+from experiments.sweeps.part_references import true_boxes
 from torchtrack.io.frames import open_clip
 from torchtrack.landmarks import POINT_NAMES, eye_distance
+from torchtrack.parts.boxes import LIPS, from_corner, overlap
 
 # Each sequence, and how many of its frames come before a hand covers the face.
 SEQUENCES = {"dudek": 204, "talkingface": 300}
@@ -71,10 +73,23 @@ def measure(data: Path, device: str, seeds: int) -> Iterator[dict[str, Any]]:
             yield row | {"tracker": "Lucas-Kanade"} | score(lucas_kanade(clip, start), marks)
 
 
+def measure_parts(data: Path, device: str, seeds: int) -> Iterator[dict[str, Any]]:
+    """The IoU of the shipped part models' lip boxes with those around Dudek's marks."""
+    for mode in ("joint", "best"):
+        means = []
+        for seed in range(seeds):
+            tracker = tt.PartTracker(mode=mode, seed=seed, device=device)
+            found = from_corner(tracker.track([data / "dudek/dudek.mp4"])[0].boxes)[:, LIPS]
+            true = true_boxes(data / "dudek/points.csv", np.ones((len(found), 18, 2)))[:, LIPS]
+            means.append(overlap(found, true)[1][true[:, 0].isfinite()].nan_to_num().mean())
+        yield {"mode": mode, "lips IoU": float(np.mean(means)), "sd": float(np.std(means))}
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--seeds", type=int, default=5)
     options = parser.parse_args()
-    show(list(measure(options.data, options.device, options.seeds)))
+    for rows in (measure, measure_parts):
+        show(list(rows(options.data, options.device, options.seeds)))

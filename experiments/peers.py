@@ -39,7 +39,7 @@ def _landmarks(mesh: Any, rgb: np.ndarray, wanted: list[int]) -> np.ndarray:
 
 def mediapipe_videos(files: list[str], wanted: list[int], output: str) -> None:
     """Decode each video with OpenCV, and save the wanted landmarks (T, L, 2) of each."""
-    tracks = []
+    tracks: list[np.ndarray] = []
     for file in files:
         video, track = cv2.VideoCapture(file), []
         with _face_mesh() as mesh:

@@ -132,7 +132,10 @@ def live(scratch: Path, repeats: int) -> Iterator[Row]:
         return float(np.mean(seconds)), error([torch.stack(points)], [truths[0][1:]])
 
     with one_core():
-        contenders = {"robust": update, "MediaPipe": mediapipe_on(clips, truths, scratch)}
+        contenders: dict[str, Contender] = {
+            "robust": update,
+            "MediaPipe": mediapipe_on(clips, truths, scratch),
+        }
         yield from race("`update`, 900 frames", contenders, repeats)
     yield {
         "work": "`update`, 900 frames",
