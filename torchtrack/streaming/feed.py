@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,14 +33,14 @@ class Tracked(NamedTuple):
 
 
 class Feed:
-    """Reads a clip a block ahead of its tracking, and uploads the block if `device` is given."""
+    """Reads a clip in blocks: one ahead if given a `pool`, and onto `device` if that is given."""
 
     def __init__(
         self,
         index: int,
         reader: Reader,
         subject: Subject,
-        pool: Executor,
+        pool: Executor | None,
         device: torch.device | None,
         peek: Callable[..., object] | None,
     ) -> None:
@@ -50,6 +51,7 @@ class Feed:
         self._peek, self._decoded = peek, 0
         self._array: Any = None
         self._ahead: Future[Any] | None = None
+        self._next: Callable[[], Any] | None = None
         pixels = reader.size[0] * reader.size[1]
         self._block = (
             _HOST_BLOCK
@@ -66,7 +68,13 @@ class Feed:
             self.load = self._block * pixels // 5
         else:
             self.load = pixels * (2 * self._block + _DECODER_FRAMES) * 3 // 2
-        self._ahead = pool.submit(self._fetch, self.subject.seen)
+        self._order()
+
+    def _order(self) -> None:
+        self._next = partial(self._fetch, self.subject.seen)
+        if self._pool is not None:
+            self._ahead = self._pool.submit(self._next)
+            self._next = self._ahead.result
 
     def _fetch(self, seen: Any) -> Any:
         if self._reader.in_memory:
@@ -88,12 +96,12 @@ class Feed:
 
     def next_block(self) -> Any:
         """The next frames; none at the end. Raises what the reader raises."""
-        if self._ahead is None:
+        if self._next is None:
             frames, self._array = self._array, ()
             return frames
-        frames = self._ahead.result()
+        frames = self._next()
         if len(frames):
-            self._ahead = self._pool.submit(self._fetch, self.subject.seen)
+            self._order()
             if self._device is not None:
                 frames.record_stream(torch.cuda.current_stream())
         return frames
@@ -120,4 +128,5 @@ class Feed:
         """Release the file, once no thread is reading it."""
         if self._ahead is not None and not self._ahead.cancel():
             self._ahead.exception()
+        self._next = None
         self._reader.close()

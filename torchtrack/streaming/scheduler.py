@@ -25,8 +25,8 @@ class Scheduler:
         self,
         batch: Batch,
         queue: deque[int],
-        open_feed: Callable[[int, Executor], Feed],
-        pool: Executor,
+        open_feed: Callable[[int, Executor | None], Feed],
+        pool: Executor | None,
         limit: int,
     ) -> None:
         self._batch, self._queue, self._open, self._pool = batch, queue, open_feed, pool

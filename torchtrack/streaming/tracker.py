@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, closing, contextmanager, nullcont
 from os import PathLike
 from typing import Any, Generic, TypeVar
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor
@@ -113,7 +114,7 @@ class Tracker(ABC, Generic[R]):
         if isinstance(points, Tensor):
             points = list(points.detach().cpu().numpy())
 
-        def open_feed(index: int, pool: Executor) -> Feed:
+        def open_feed(index: int, pool: Executor | None) -> Feed:
             reader = open_clip(clips[index])
             try:
                 subject = self._subject(None if points is None else points[index], reader.size)
@@ -144,7 +145,7 @@ class Tracker(ABC, Generic[R]):
     def _run(
         self,
         queue: deque[int],
-        open_feed: Callable[[int, Executor], Feed],
+        open_feed: Callable[[int, Executor | None], Feed],
         limit: int,
         threads: int,
         progress: Callable[[int], object] | None,
@@ -152,8 +153,12 @@ class Tracker(ABC, Generic[R]):
         # A stepper is used again, for the sake of its CUDA graphs.
         stepper = self._idle_steppers.pop() if self._idle_steppers else self._make_stepper()
         batch = Batch(self._model, stepper, reanchor=self._config.reanchor)
-        with ThreadPoolExecutor(min(torch.get_num_threads(), 16)) as pool:
-            scheduler = Scheduler(batch, queue, open_feed, pool, limit)
+        # OpenCV's thread count is this process's share of the cores. On one, threads only get in
+        # each other's way, unless there is a GPU to wait for.
+        cores = cv2.getNumThreads()
+        with ThreadPoolExecutor(min(cores, 16)) as pool:
+            is_alone = cores == 1 and self.device.type == "cpu"
+            scheduler = Scheduler(batch, queue, open_feed, None if is_alone else pool, limit)
             with closing(scheduler):
                 while scheduler.has_work:
                     # The caller's own code, between results, runs with its own settings.
