@@ -14,6 +14,7 @@ from typing import Any
 
 import cv2
 import torch
+from threadpoolctl import threadpool_limits
 
 # Work on a share of the clips, and a function through which it tells the parent how it goes.
 Work = Callable[[list[int], Callable[..., None]], None]
@@ -123,6 +124,7 @@ def _serve(work: Work, share: list[int], outbox: Any, threads: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
     threading.Thread(target=_follow_parent, daemon=True).start()
     torch.set_num_threads(1)
+    threadpool_limits(1, "blas")
     cv2.setNumThreads(threads)  # which also decode and encode large frames
     lock = threading.Lock()
 
