@@ -108,7 +108,7 @@ def in_memory(scratch: Path, repeats: int) -> Iterator[Row]:
         clips, truths = clips_of(128, frames)
         starts = [truth[0] for truth in truths]
         flow = lambda: list(map(lucas_kanade, clips, starts))  # noqa: B023, E731
-        contenders = {
+        contenders: dict[str, Contender] = {
             "robust": ours(clips, truths),
             "thesis": ours(clips, truths, method="thesis"),
             "Lucas-Kanade": partial(tracking, flow, truths),

@@ -4,6 +4,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from torchtrack.landmarks import INDEX, MIRROR, NUM_POINTS, eye_distance
@@ -61,7 +62,9 @@ class Faces(NamedTuple):
 def distances(points: Array) -> Array:
     """The 81 distances (..., 81) in pixels, each averaged with its mirror image."""
     centred = points - points[..., :1, :]
-    x, y = centred[..., 0] @ _SPANS, centred[..., 1] @ _SPANS
+    # In torch, since NumPy's product would start a second set of threads to fight with torch's.
+    moved = torch.tensor(centred).movedim(-1, 0)
+    x, y = (moved @ torch.from_numpy(_SPANS).to(moved.dtype)).numpy()
     lengths = np.sqrt(x * x + y * y)
     return (lengths[..., :NUM_DISTANCES] + lengths[..., NUM_DISTANCES:]) / 2
 
@@ -128,5 +131,5 @@ def deformation(points: Array, neutral: Array) -> Array:
     shape = (neutral - neutral.mean(0)) / eye_distance(neutral)
     basis = np.column_stack([shape, _DEPTH, np.ones(NUM_POINTS)])
     fit = basis @ np.linalg.pinv(basis * _STEADINESS[:, None]) * _STEADINESS
-    residuals = np.tensordot(points, np.eye(NUM_POINTS) - fit, ((1,), (1,)))
+    residuals = (np.eye(NUM_POINTS) - fit) @ points
     return 100 * np.sqrt((residuals**2).sum((1, 2)) / NUM_POINTS) / eye_distance(points)
