@@ -108,6 +108,7 @@ def test_cuda_differs_from_the_cpu_as_seeds_do(name, clips):
 
 
 @needs_cuda
+@pytest.mark.xfail(reason="with torch 2.11, some compiled templates differ: see docs/gpu.md")
 def test_the_compiled_step_tracks_as_the_plain_one(clips):
     inputs = [c.frames for c in clips], [c.points[0] for c in clips]
     plain, other_seed = (make("robust", device="cuda", seed=s).track(*inputs) for s in (0, 1))

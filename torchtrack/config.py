@@ -44,7 +44,8 @@ class TrackerConfig:
         device: `auto`, `cpu`, `cuda` or `cuda:N`.
         batch_size: The most clips to track at once. By default it follows device and frame size.
         compile: On CUDA, fuse the robust point tracker's step with `torch.compile`. That takes
-            about a minute at the start. Other trackers and devices ignore it.
+            about a minute at the start, and some accuracy (docs/gpu.md).
+            Other trackers and devices ignore it.
     """
 
     num_particles: int = 96

@@ -17,7 +17,6 @@ from torchtrack.face.crop import Image, Region
 from torchtrack.face.tflite import Network
 from torchtrack.face.weights import DETECTOR, MESH, read_network
 from torchtrack.landmarks import from_scheme
-from torchtrack.ops.transfer import to_host
 
 T = TypeVar("T")
 Task = Generator[tuple[str, list[Image]], NDArray[np.float32], T]
@@ -79,12 +78,12 @@ def warm_up(device: torch.device) -> None:
 @torch.inference_mode()
 def _infer(name: str, images: list[Image], device: torch.device) -> NDArray[np.float32]:
     darkest = _DARKEST_INPUT[name]
-    grey = torch.from_numpy(np.stack(images)).to(device, non_blocking=True)
+    grey = torch.from_numpy(np.stack(images)).to(device)
     outputs = []
     for chunk in grey.split(8 if device.type == "cpu" else 256):
         scaled = chunk.float().mul_((1 - darkest) / 255).add_(darkest)
         outputs.append(_network(name, device)(scaled[:, None]))
-    return to_host(torch.cat(outputs)).numpy()
+    return torch.cat(outputs).cpu().numpy()
 
 
 def run_tasks(tasks: Sequence[Task[T]], device: torch.device) -> list[T]:

@@ -11,7 +11,6 @@ from torch import Tensor
 from torchtrack.face.lookout import Lookout, Points
 from torchtrack.face.networks import Task, run_tasks
 from torchtrack.landmarks import eye_distance
-from torchtrack.ops.transfer import to_host
 from torchtrack.streaming.model import POINTS, SUCCESS, Model, map_state
 from torchtrack.streaming.stepper import Stepper
 
@@ -95,7 +94,7 @@ class Batch:
         due, report = self._is_lost, None
         if self._is_watched.any():
             self._waited += 1
-            report = to_host(self._state.report).numpy()
+            report = self._state.report.cpu().numpy()
             due = due | (self._is_watched & self._model.is_due(report, self._waited))
         if due.any():
             self._consult(np.flatnonzero(due).tolist(), report)

@@ -9,7 +9,6 @@ from torch import Tensor
 from torchtrack.face.crop import Image, cut
 from torchtrack.io.reader import on_host
 from torchtrack.ops.poses import MAX_STRIDE
-from torchtrack.ops.transfer import to_host
 
 
 class HostCropper:
@@ -32,8 +31,7 @@ class HostCropper:
 
     def frame(self, slot: int, number: int) -> Image:
         """A slot's frame in host memory."""
-        frame = self._blocks[slot][number - self._firsts[slot]]
-        return frame if isinstance(frame, np.ndarray) else to_host(frame).numpy()
+        return on_host(self._blocks[slot][number - self._firsts[slot]])
 
     def cut(self, pose: Tensor, numbers: Tensor, slots: list[int] | None = None) -> Tensor:
         """The crops of these frame numbers, for some slots or for all."""

@@ -11,14 +11,13 @@ import torch
 from numpy.typing import NDArray
 
 from torchtrack.io.frames import Reader
-from torchtrack.ops.transfer import await_stream
 from torchtrack.streaming.batch import Subject
 from torchtrack.streaming.croppers import upload
 from torchtrack.tracks import ClipInfo
 
 _HOST_BLOCK = 4
-# The pixels that go to a GPU at once: from an array, and from a decoder.
-_UPLOAD_PIXELS = {True: 16_000_000, False: 4_000_000}
+# The pixels that go to a GPU at once.
+_UPLOAD_PIXELS = 8_000_000
 # About how many frames a video decoder keeps for itself.
 _DECODER_FRAMES = 12
 _threads = threading.local()
@@ -53,11 +52,7 @@ class Feed:
         self._ahead: Future[Any] | None = None
         self._next: Callable[[], Any] | None = None
         pixels = reader.size[0] * reader.size[1]
-        self._block = (
-            _HOST_BLOCK
-            if device is None
-            else min(_UPLOAD_PIXELS[reader.in_memory] // pixels + 1, 64)
-        )
+        self._block = _HOST_BLOCK if device is None else min(_UPLOAD_PIXELS // pixels + 1, 32)
         # The bytes of host memory that this clip takes up while it is tracked.
         self.load = 0
         if reader.in_memory:
@@ -65,7 +60,7 @@ class Feed:
             self._times.append(times)
             if device is None or getattr(self._array, "is_cuda", False):
                 return
-            self.load = self._block * pixels // 5
+            self.load = self._block * pixels // 4
         else:
             self.load = pixels * (2 * self._block + _DECODER_FRAMES) * 3 // 2
         self._order()
@@ -91,7 +86,7 @@ class Feed:
             _threads.stream = torch.cuda.Stream(self._device)
         with torch.cuda.stream(_threads.stream):
             frames = upload(frames, self._device)
-            await_stream()
+        _threads.stream.synchronize()
         return frames
 
     def next_block(self) -> Any:

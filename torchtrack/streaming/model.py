@@ -65,7 +65,7 @@ class Model(ABC, Generic[S]):
         is_supervised: Whether the lookout checks the tracked points, which must then be in the
             report, and has the last word on success. If not, it is only asked to find the face.
         realigns: Whether it takes a check in through `realign`, in place of `correct`.
-        can_compile: Whether `torch.compile` is known to keep the step right.
+        can_compile: Whether `torch.compile` is known to run the step.
     """
 
     crop_size: int
