@@ -37,13 +37,11 @@ class Sighting(NamedTuple):
 
     Attributes:
         mesh: Its 468 landmarks (468, 2) in the frame.
-        presence: The network's log odds that this is a face.
         image: The crop that the network was given.
         local: The landmarks in that crop.
     """
 
     mesh: NDArray[np.float64]
-    presence: float
     image: Image
     local: NDArray[np.float32]
 
@@ -137,8 +135,8 @@ def inspect(frame: Image, region: Region) -> Task[Sighting | None]:
     """The face in a region, if the mesh network sees one there."""
     image = _stretched(frame, region, MESH_SIZE)
     (output,) = yield MESH, [image]
-    if not output[-1] > 0:
+    if not output[-1] > 0:  # the log odds of a face
         return None
     local = output[:-1].reshape(-1, 3)[:, :2] - 0.5
     pose = region.pose(MESH_SIZE)
-    return Sighting(local @ pose[:, :2].T + pose[:, 2], float(output[-1]), image, local)
+    return Sighting(local @ pose[:, :2].T + pose[:, 2], image, local)

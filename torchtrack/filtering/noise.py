@@ -19,10 +19,6 @@ class Draws(NamedTuple):
     uniform: Tensor
     picks: Tensor
 
-    def filters(self, start: int, stop: int) -> "Draws":
-        """The noise of some of the filters."""
-        return Draws(self.uniform[:, start:stop], self.picks[:, start:stop])
-
 
 class Noise:
     """A seeded table of noise, from which each frame number selects a run of rows.

@@ -1,7 +1,6 @@
 """Section 3.2.3: dark blobs narrow the bounds of the brow ends and the mouth corners."""
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from torchtrack.landmarks import NUM_POINTS
@@ -30,7 +29,7 @@ def _regions(crops: Tensor, centres: Tensor, size: tuple[int, int]) -> tuple[Ten
     return label_blobs(cells, sweeps=_SWEEPS), corners.flatten(0, 1) + _BLOCK // 2
 
 
-def _box(blob: Tensor, corners: Tensor, narrowest: Tensor | float) -> tuple[Tensor, Tensor]:
+def _box(blob: Tensor, corners: Tensor, narrowest: Tensor) -> tuple[Tensor, Tensor]:
     """The blob's box with slack, or no bound if it is not as wide as `narrowest`."""
     low, high = extents(blob)
     absent = ((high - low)[:, :1] * _CELL < narrowest) * FAR
@@ -45,9 +44,8 @@ def blob_bounds(crops: Tensor, previous: Tensor) -> tuple[Tensor, Tensor]:
 
     inner, outer = previous[:, 10:12], previous[:, 12:14]
     centres = (inner + outer) / 2
-    labels, corners = _regions(
-        crops, centres - F.pad(torch.ones_like(centres[..., :1]), (1, 0)) * _BROW_LIFT, _BROW
-    )
+    centres[..., 1].sub_(_BROW_LIFT)
+    labels, corners = _regions(crops, centres, _BROW)
     span = (inner - outer)[..., :1].abs().flatten(0, 1)
     low, high = _box(largest_blob(labels), corners, span * 2 / 3)
     lower[:, 10:14] = low.view(batch, 2, 2).repeat(1, 2, 1)
