@@ -1,5 +1,7 @@
 """Telling the people in one recording apart by their looks. This is not face recognition."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -8,20 +10,43 @@ from torchtrack.face.networks import Sighting
 
 _SPAN = np.linspace(-12, 12, 7, dtype=np.float32)
 _PATCH = np.stack(np.meshgrid(_SPAN, _SPAN), -1).reshape(-1, 2)
+_OUTLINE_SIDE = 12
+# The outline's share of the likeness. What it can cost is limited, since people change places.
+_OUTLINE_WEIGHT, _MOST_COST = 0.45, 0.15
 _MOST_VIEWS = 16
 _NEW_VIEW = 0.85
 
-Signature = NDArray[np.float32]
+
+class Signature(NamedTuple):
+    """One view of a person, as unit vectors.
+
+    Attributes:
+        texture: Around the mesh's points, which follow pose and expression.
+        outline: A coarse picture of the head, with its hair, collar and background.
+    """
+
+    texture: NDArray[np.float32]
+    outline: NDArray[np.float32]
+
+    def likeness(self, other: "Signature") -> float:
+        """Up to 1."""
+        texture, outline = float(self.texture @ other.texture), float(self.outline @ other.outline)
+        return texture + max(_OUTLINE_WEIGHT * (outline - texture), -_MOST_COST)
+
+
+def _unit(values: NDArray[np.float32]) -> NDArray[np.float32]:
+    return values.ravel() / max(float(np.linalg.norm(values)), 1e-6)
 
 
 def signature(face: Sighting) -> Signature:
-    """The textures around the mesh's points, which follow pose and expression, as a unit vector."""
+    """How the face looks."""
     smooth = cv2.GaussianBlur(face.image, (0, 0), 1.5)
     positions = face.local[::4, None] + _PATCH
     patches = cv2.remap(smooth, positions, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
     patches = patches - patches.mean(1, keepdims=True, dtype=np.float32)
     patches /= np.linalg.norm(patches, axis=1, keepdims=True) + len(_SPAN)
-    return patches.ravel() / max(np.linalg.norm(patches), 1e-6)
+    coarse = cv2.resize(face.image, (_OUTLINE_SIDE, _OUTLINE_SIDE), interpolation=cv2.INTER_AREA)
+    return Signature(_unit(patches), _unit(coarse - coarse.mean(dtype=np.float32)))
 
 
 class Gallery:
@@ -32,7 +57,7 @@ class Gallery:
 
     def likeness(self, view: Signature) -> float:
         """How well the best view matches, up to 1; -1 if there is none."""
-        return max((float(known @ view) for known in self._views), default=-1.0)
+        return max(map(view.likeness, self._views), default=-1.0)
 
     def add(self, view: Signature) -> None:
         """Remember a view, unless a very similar one is known."""

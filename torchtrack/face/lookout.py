@@ -1,5 +1,6 @@
 """Finding one person's face in a clip, checking on it, and finding it again."""
 
+from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
@@ -15,7 +16,7 @@ from torchtrack.landmarks import INDEX
 Points = NDArray[np.floating]
 
 # How alike a face must be to count as the same person's: if it was tracked there, and if not.
-_ALIKE_TRACKED, _ALIKE_FOUND = 0.45, 0.6
+_ALIKE_TRACKED, _ALIKE_FOUND = 0.55, 0.6
 _SNAPSHOT_SIDE = 640
 
 
@@ -37,11 +38,15 @@ def _eye_region(points: Points) -> Region:
     return Region(complex(*points.mean(0)), complex(*across))
 
 
-def _faces(frame: Image, regions: list[Region]) -> Task[list[Sighting]]:
-    """The regions that the mesh network confirms, the largest face first."""
-    faces: list[Sighting] = []
+def _faces(
+    frame: Image, regions: list[Region], known: Sequence[Sighting] = ()
+) -> Task[list[Sighting]]:
+    """The known faces and the regions that the mesh network confirms, the largest face first."""
+    faces = list(known)
     for region in regions:
         face = yield from inspect(frame, region)
+        # A second look, framed by the first, is more exact, and is framed as a tracked face is.
+        face = face and (yield from inspect(frame, face.region))
         if face and not any(face.region.overlaps(other.region) for other in faces):
             faces.append(face)
     return sorted(faces, key=lambda face: -abs(face.region.axis))
@@ -49,10 +54,9 @@ def _faces(frame: Image, regions: list[Region]) -> Task[list[Sighting]]:
 
 def _survey(frame: Image, wanted: int) -> Task[list[Sighting]]:
     """All the faces, from ever smaller tiles until there are as many as `wanted`."""
-    tiles, faces = [], []
-    for level in [[whole(frame)], *tile_levels(frame)]:
-        tiles += level
-        faces = yield from _faces(frame, (yield from detect(frame, tiles)))
+    faces: list[Sighting] = []
+    for tiles in [[whole(frame)], *tile_levels(frame)]:
+        faces = yield from _faces(frame, (yield from detect(frame, tiles)), faces)
         if len(faces) >= wanted:
             break
     return faces
@@ -84,8 +88,6 @@ class NetworkLookout:
 
     def find(self, frame: Image) -> Task[Points | None]:
         face = yield from (self._again(frame) if self.latest else self._first(frame))
-        # A second look, framed by the first, is the more exact.
-        face = face and (yield from inspect(frame, face.region))
         return None if face is None else self._follow(frame, face, signature(face))
 
     def _first(self, frame: Image) -> Task[Sighting | None]:
