@@ -42,6 +42,14 @@ def london_smiles(data: Path, *, step: int = 1) -> tuple[Array, Array]:
     return neutral[after > 1.1 * before], smiling[after > 1.1 * before]
 
 
+def with_raised_brows(points: Array) -> Array:
+    """Faces (N, 18, 2) with their brow points moved up by 5% of the eye distance."""
+    raised = points.copy()
+    brows = [index for name, index in INDEX.items() if name.startswith("brow")]
+    raised[:, brows, 1] -= 0.05 * eye_distance(points)[:, None]
+    return raised
+
+
 def imm_pairs(data: Path, kinds: tuple[int, ...], *, marked: bool) -> tuple[Array, Array]:
     """Each person's image 1 beside each image of those kinds, as marked or as the network sees."""
     images = [sorted((data / "imm").glob(f"*-{kind}?.jpg")) for kind in (1, *kinds)]
@@ -72,6 +80,8 @@ def main() -> None:
     neutral, smiling = london_smiles(data)
     report("London, neutral then smiling", name_pairs(neutral, smiling), "happiness")
     report("London, smiling then neutral", name_pairs(smiling, neutral), "happiness")
+    raised = with_raised_brows(smiling)
+    report("London, with the brow points raised", name_pairs(neutral, raised), "happiness")
     for marked, source in ((True, "marked points"), (False, "the network's points")):
         for what, kinds, expected in (
             ("head turns", (3, 4), "neutral"),

@@ -20,9 +20,9 @@ from torchtrack.synthetic.faces import (
 
 # Movements that the ICT shapes lack or understate, as (inward, down) for the left side. Its brow
 # lowerer, for one, moves the brow a third as far as a real frown does. FACS has no number for the
-# last three.
-BROW_DROP, BROW_GATHER, LIPS_TIGHTEN, LIPS_PART, LIP_PUSH, LIP_FOLLOW, CORNER_DRIFT = (
-    41, 44, 23, 25, 101, 102, 103,
+# last four.
+BROW_DROP, BROW_GATHER, LIPS_TIGHTEN, LIPS_PART, LIP_PUSH, LIP_FOLLOW, CORNER_DRIFT, MOUTH_DROP = (
+    41, 44, 23, 25, 101, 102, 103, 104,
 )  # fmt: skip
 MOVEMENTS: dict[int, dict[str, tuple[float, float]]] = {
     BROW_DROP: {"brow_inner_left": (0.3, 5), "brow_outer_left": (0, 1.5),
@@ -35,6 +35,9 @@ MOVEMENTS: dict[int, dict[str, tuple[float, float]]] = {
     LIP_FOLLOW: {"lip_bottom": (0, -5)},
     # In a blink, trackers let the eye corners follow the lids.
     CORNER_DRIFT: {"eye_outer_left": (0.5, 4), "eye_inner_left": (0, 3), "lid_lower_left": (0, 3)},
+    # The jaw drops behind closed lips.
+    MOUTH_DROP: {"lip_top": (0, 8), "lip_bottom": (0, 9), "mouth_left": (4, 9),
+                 "nostril_left": (0.8, 1)},
 }  # fmt: skip
 
 GRIMACE = "grimace"
@@ -67,6 +70,11 @@ SPEECH: Actions = {26: (.6, .22), LIPS_PART: (.6, 1), 16: (.3, .4), 10: (.2, .25
                    22: (.2, .4), 20: (.15, .2), 12: (.25, .15), 24: (.15, .15), 2: (.15, .4)}
 BLINK: Actions = {43: (1, .95), CORNER_DRIFT: (.5, 1)}
 GAZE: Actions = {63: (.25, .8), 64: (.8, 1), CORNER_DRIFT: (.4, .6)}
+# What comes with a share of a class's faces, and must not make them look like fear or surprise.
+ASIDES: dict[str, list[tuple[float, Actions]]] = {
+    "happiness": [(.15, {1: (1, 1), 2: (1, 1), 5: (.5, 1)}), (.12, {26: (1, .5)})],
+    "neutral": [(.05, {MOUTH_DROP: (1, 1.3), 18: (.5, 1.2)})],
+}
 # fmt: on
 PLAIN_SHARE = 0.35
 STUCK_SHARE = 0.05
@@ -177,6 +185,8 @@ def draw_pairs(
         after = people + _fidgets(rng, count, (0.45, 0.2, 0.3))
     else:
         after = people + _expressions(rng, emotion, count) + _fidgets(rng, count, (0, 0.04, 0.05))
+    for share, actions in ASIDES.get(emotion, []):
+        after += _sometimes(rng, share, draw_expressions(rng, actions, count, shapes=_shapes()))
     pose = rng.normal(0, 0.08, (count, 3))
     sway = rng.standard_normal((count, 3)) * rng.uniform(0.02, 0.13, (count, 1))
     # Most long turns are to the side; the rest are nods.

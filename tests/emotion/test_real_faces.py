@@ -7,9 +7,18 @@ from torchtrack.io.frames import open_clip
 
 
 def test_london_smiles_are_happiness(data):
-    labels = checks.name_pairs(*checks.london_smiles(data, step=2))
-    assert len(labels) > 30
-    assert (labels == "happiness").mean() >= 0.9
+    neutral, smiling = checks.london_smiles(data, step=2)
+    assert len(neutral) > 30
+    assert (checks.name_pairs(neutral, smiling) == "happiness").mean() >= 0.9
+    raised = checks.with_raised_brows(smiling)
+    assert (checks.name_pairs(neutral, raised) == "happiness").mean() >= 0.75
+
+
+def test_a_closed_mouth_is_not_surprise_though_it_drops(data):
+    [tracks] = tt.PointTracker().track([data / "clips" / "expressions-1.mp4"])
+    labels = tt.EmotionClassifier.pretrained().read(tracks).labels
+    assert set(labels[70:90]) == {"surprise"}  # the mouth is wide open
+    assert "surprise" not in [*labels[20:40], *labels[165:]]
 
 
 @pytest.mark.parametrize("marked", [True, False])

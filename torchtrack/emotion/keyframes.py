@@ -25,7 +25,7 @@ NEUTRAL = "neutral"
 _POSSIBLE, _PLAIN = -1.0, 3.5
 # Log-odds that it is the first face that shows the expression, from which that frame is dropped,
 # and how much lower the later face must score.
-_RELAXES, _MARGIN = 2.2, 0.5
+_RELAXES, _MARGIN = 1.0, 0.5
 # The most frames that are tried as the neutral one, and the least share of them that must be
 # relaxed, so that a glitch or a passing grimace is not.
 _CANDIDATES, _LEAST_SHARE = 500, 0.025
