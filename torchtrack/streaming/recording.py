@@ -21,6 +21,8 @@ _IN_PLACE_OPERATORS = {f"__{name}__" for name in "setitem iadd isub imul idiv ia
 _TAKES_OUT = {
     *("sum", "mean", "amax", "amin", "cumsum", "bmm", "matmul", "lerp", "gather"),
     *("index_select", "searchsorted", "erf", "add", "sub", "mul", "div", "clamp", "nan_to_num"),
+    *("argmax", "softmax", "linear", "avg_pool2d", "linalg_vector_norm"),
+    *("linalg_cholesky_ex", "linalg_solve_triangular"),
 }
 
 
@@ -75,7 +77,7 @@ def _through_torch(call: _Call) -> Callable[[], Any]:
     if call.is_in_place:
         return partial(function, *arguments, **keywords)
     if call.name in _TAKES_OUT:
-        return partial(getattr(torch, call.name), *arguments, **keywords, out=result)
+        return partial(getattr(torch, call.name, function), *arguments, **keywords, out=result)
     targets = list(_tensors(result))
 
     def again() -> None:

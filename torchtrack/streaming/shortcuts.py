@@ -59,6 +59,8 @@ def through_numpy(name: str, arguments: Any, keywords: dict[str, Any], result: A
     name = name.strip("_")
     if name in _UFUNCS or name == "clamp":
         return _elementwise(name, [*arguments, *keywords.values()], list(keywords), result)
+    if name in ("new_zeros", "zeros_like"):
+        return [partial(result.numpy().fill, 0)]
     if keywords:
         return []
     if name in _COPIES:
