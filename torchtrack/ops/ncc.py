@@ -41,12 +41,13 @@ def _products(pixels: Tensor, kernels: Tensor) -> Tensor:
     count, side, size = len(pixels), pixels.shape[-1], kernels.shape[-1]
     if size <= _LARGEST_CONVOLVED and count >= _FEWEST_CONVOLVED:
         return F.conv2d(pixels[None], kernels[:, None], groups=count)[0]
-    # Each kernel row against each run of pixels, then summed along the diagonals.
+    # Each kernel column against each column of pixels, then summed along the diagonals. Whole rows
+    # are taken, which keeps the loops long; the cells that wrap are dropped at the end.
     cells = side - size + 1
-    by_row = torch.bmm(kernels, pixels.unfold(2, size, 1).reshape(count, -1, size).mT)
     plane = side * cells
-    diagonals = by_row.as_strided((count, size, cells * cells), (size * plane, plane + cells, 1))
-    return diagonals.sum(1).view(count, cells, cells)
+    by_column = torch.bmm(kernels.mT, pixels.flatten(1).unfold(1, plane, side).contiguous())
+    diagonals = by_column.as_strided((count, size, plane - size + 1), (size * plane, plane + 1, 1))
+    return diagonals.sum(1).unfold(1, cells, side)
 
 
 def _moments(patches: Tensor, kernels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
