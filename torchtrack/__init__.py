@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from torchtrack.tracks import PartTracks as PartTracks
     from torchtrack.tracks import Tracks as Tracks
 
-__version__ = "0.1.0"
+__version__ = "0.1.1"
 
 # Imported on first use, so that `torchtrack --help` does not wait for torch.
 _HOMES = {
