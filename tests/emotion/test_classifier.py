@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import torch
 
 from torchtrack import EmotionClassifier, InputError, Tracks
 from torchtrack.svm import save_model
@@ -156,3 +157,16 @@ def test_save_and_load(tmp_path):
         save_model(tmp_path / "model", model)
         with pytest.raises(InputError, match="damaged"):
             EmotionClassifier.load(tmp_path / "model")
+
+
+@pytest.mark.parametrize("frames", [6, 20, 300])
+def test_probabilities_do_not_depend_on_the_number_of_threads(frames):
+    tracks, before = Tracks(act("fear", np.linspace(0, 1, frames))), torch.get_num_threads()
+    readings = []
+    try:
+        for threads in (1, 2, 8):
+            torch.set_num_threads(threads)
+            readings.append(MODEL.read(tracks).frame_probabilities)
+    finally:
+        torch.set_num_threads(before)
+    assert np.ptp(readings, axis=0).max() < 1e-7

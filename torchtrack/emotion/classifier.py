@@ -97,6 +97,8 @@ class EmotionClassifier:
         if len(svm.centre) != NUM_FEATURES[recipe]:
             raise InputError(f"expected {NUM_FEATURES[recipe]} features; got {len(svm.centre)}")
         self._svm = svm
+        # A product's last bits depend on the number of threads. In float64, rounding hides them.
+        self._precise = svm.to("cpu", torch.float64)
         self.classes = tuple(map(str, classes))
         self.recipe = recipe
         self.tracker_settings = dict(tracker_settings)
@@ -172,7 +174,7 @@ class EmotionClassifier:
 
         def classify(faces: Faces) -> Array:
             features = torch.from_numpy(FEATURES[self.recipe](faces, neutral))
-            return self._svm.probabilities(features).numpy()
+            return self._precise.probabilities(features.double()).float().numpy()
 
         # A class that wins no half of the window still leaves the sum above zero.
         probabilities = timeline.smooth(timeline.map(classify)) + 1e-12

@@ -16,7 +16,7 @@ from torchtrack.emotion.features import (
     proportions,
 )
 from torchtrack.emotion.timeline import Timeline
-from torchtrack.svm import ModelFile, load_model
+from torchtrack.svm import ModelFile, Svm, load_model
 
 PRETRAINED_PATH = Path(__file__).with_name("pretrained.npz")
 NEUTRAL = "neutral"
@@ -51,8 +51,13 @@ def relaxation_features(faces: Faces, first: Faces) -> Array:
     return np.concatenate([start, change], -1)
 
 
+@cache
+def _judge(name: str) -> Svm:
+    return pretrained_file().svms[name].to("cpu", torch.float64)
+
+
 def _log_odds(name: str, features: Array) -> Array:
-    return pretrained_file().svms[name].log_odds(torch.from_numpy(features).float())[..., 0].numpy()
+    return _judge(name).log_odds(torch.from_numpy(features).double())[..., 0].float().numpy()
 
 
 def find_neutral(timeline: Timeline) -> NeutralFrame:
