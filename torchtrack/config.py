@@ -15,6 +15,7 @@ METHODS = ("robust", "thesis")
 MODES = ("three", "five", "best", "joint")
 DETECTORS = ("network", "adaboost")
 RESAMPLERS = ("multinomial", "systematic")
+RECIPES, DEFAULT_RECIPE = ("thesis", "geometry", "full"), "full"
 
 
 def check_choice(name: str, value: object, choices: Collection[object]) -> None:

@@ -7,10 +7,12 @@ from typing import Any, NoReturn
 from torchtrack import __version__
 from torchtrack.cli.text import complain
 from torchtrack.config import (
+    DEFAULT_RECIPE,
     DETECTORS,
     MAX_PARTICLES,
     METHODS,
     MODES,
+    RECIPES,
     PartConfig,
     PointConfig,
     TrackerConfig,
@@ -160,8 +162,8 @@ def _add_job(parser: _Parser, folder: str) -> None:
 def _add_training(parser: _Parser) -> None:
     add = parser.add_argument
     add("dataset", metavar="DATASET", help=_DATASET)
-    recipes = ("thesis", "geometry", "full")
-    add("--recipe", choices=recipes, default="full", help="tracker and features (default: full)")
+    text = f"tracker and features (default: {DEFAULT_RECIPE})"
+    add("--recipe", choices=RECIPES, default=DEFAULT_RECIPE, help=text)
     add(
         "--classes",
         nargs="+",

@@ -17,7 +17,7 @@ from torchtrack.parts.features import Viewer
 from torchtrack.parts.motion import SETTLING_FRAMES, walk
 from torchtrack.parts.report import BOXES, RESTARTS, SCORE, part_report
 from torchtrack.points.robust import Robust
-from torchtrack.streaming.model import CONFIDENCE, POINTS, SUCCESS, Model, map_state, updated
+from torchtrack.streaming.model import CONFIDENCE, POINTS, SUCCESS, Model, Recut, map_state, updated
 from torchtrack.svm import ModelFile
 from torchtrack.tracks import PART_NAMES
 
@@ -76,8 +76,6 @@ class JointState(NamedTuple):
 class Joint(Model[JointState]):
     """See docs/parts.md."""
 
-    realigns = True
-
     def __init__(self, config: PartConfig, model: ModelFile, device: torch.device) -> None:
         self._head = Robust(config, device)
         self.crop_size = self._head.crop_size
@@ -128,8 +126,9 @@ class Joint(Model[JointState]):
         is_astray = (report[:, _WEAKEST] < _ASTRAY_BELOW) & (waited >= _RESTART_INTERVAL)
         return is_astray | (report[:, SUCCESS] == 0)
 
-    def realign(self, state: JointState, crops: Tensor, pose: Tensor, seen: Tensor) -> JointState:
+    def correct(self, state: JointState, seen: Tensor, recut: Recut) -> JointState:
         # A box needs no neutral frame to compare with, so the points simply start afresh.
+        crops, pose = recut(seen)
         head = self._head.start(crops, pose, seen, seen)
         number = torch.full((len(pose),), SETTLING_FRAMES[0], device=pose.device)
         return self._refine(head, state.offsets, crops, pose, number, state.restarts)

@@ -11,7 +11,7 @@ from torchtrack.landmarks import NUM_POINTS
 from torchtrack.ops.hog import hog
 from torchtrack.ops.patches import cut_patches
 from torchtrack.ops.poses import invert, transform
-from torchtrack.streaming.model import POINTS, Model, updated
+from torchtrack.streaming.model import POINTS, Model, Recut, updated
 
 # In crop pixels: 0.4 eye distances, which takes in the wrinkles and teeth around a point.
 _WINDOW = 26
@@ -61,8 +61,8 @@ class Described(Model[DescribedState]):
     def is_due(self, report: NDArray[np.float32], waited: NDArray[np.int64]) -> NDArray[np.bool_]:
         return self._model.is_due(report, waited)
 
-    def correct(self, state: DescribedState, seen: Tensor) -> DescribedState:
-        inner = self._model.correct(state.unwrapped(), seen)
+    def correct(self, state: DescribedState, seen: Tensor, recut: Recut) -> DescribedState:
+        inner = self._model.correct(state.unwrapped(), seen, recut)
         return DescribedState(inner, torch.cat([inner.report, state.report[:, POINTS.stop :]], 1))
 
     def resume(

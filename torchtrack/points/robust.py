@@ -16,7 +16,16 @@ from torchtrack.ops.poses import fit_pose, invert, level_pose, similarity_fitter
 from torchtrack.points.head import HeadMatcher
 from torchtrack.points.matching import Matcher
 from torchtrack.points.shape import ShapeFit
-from torchtrack.streaming.model import CONFIDENCE, LOST_BELOW, POINTS, Model, make_report, updated
+from torchtrack.streaming.model import (
+    CONFIDENCE,
+    LOST_BELOW,
+    POINTS,
+    Model,
+    Recut,
+    first_report,
+    make_report,
+    updated,
+)
 
 # Lengths are in crop pixels.
 _CROP, _TEMPLATE, _REACH = 128, 15, 6
@@ -150,10 +159,9 @@ class Robust(Model[RobustState]):
         inward = invert(pose)
         shape = transform(inward, points)
         templates = self._templates(crops, shape)
-        texture = templates.square().sum(-1).mean(1, keepdim=True).clamp_(max=1)
         return RobustState(
             pose=pose,
-            report=make_report(texture > LOST_BELOW, texture, points),
+            report=first_report(templates, points),
             points=shape,
             cloud=shape.new_zeros(*shape.shape, self._particles),
             face=self._head.template(self._head.shrink(crops), torch.zeros_like(shape[:, :1])),
@@ -221,7 +229,7 @@ class Robust(Model[RobustState]):
     def is_due(self, report: NDArray[np.float32], waited: NDArray[np.int64]) -> NDArray[np.bool_]:
         return waited >= _CHECK_INTERVALS[_CHECK_CONFIDENCES.searchsorted(report[:, CONFIDENCE])]
 
-    def correct(self, state: RobustState, seen: Tensor) -> RobustState:
+    def correct(self, state: RobustState, seen: Tensor, recut: Recut) -> RobustState:
         tracked = state.report[:, POINTS].reshape(seen.shape)
         inward = invert(fit_pose(state.fitter, tracked))
         gap = transform(inward, seen) + state.bias - transform(inward, tracked)

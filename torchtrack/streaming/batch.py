@@ -164,20 +164,21 @@ class Batch:
 
     def _apply(self, action: str, slots: list[int], seen: Tensor) -> None:
         model, rows = self._model, torch.tensor(slots).to(self._device, non_blocking=True)
-        before = None if action == "start" else map_state(lambda x: x[rows], self._state)
-        if action == "correct" and not model.realigns:
-            state = model.correct(before, seen)
-        else:
-            is_new = action == "start"
-            points = self._tensor([self._subjects[s].given for s in slots]) if is_new else seen
+
+        def recut(points: Tensor) -> tuple[Tensor, Tensor]:
             pose = model.place(points)
             numbers = torch.from_numpy(self.numbers[slots]).to(self._device)
-            crops = self.cropper.cut(pose, numbers, slots)
-            if is_new:
-                state = model.start(crops, pose, points, seen)
+            return self.cropper.cut(pose, numbers, slots), pose
+
+        if action == "start":
+            given = self._tensor([self._subjects[slot].given for slot in slots])
+            state = model.start(*recut(given), given, seen)
+        else:
+            before = map_state(lambda x: x[rows], self._state)
+            if action == "correct":
+                state = model.correct(before, seen, recut)
             else:
-                renew = model.realign if action == "correct" else model.resume
-                state = renew(before, crops, pose, seen)
+                state = model.resume(before, *recut(seen), seen)
         if self._state is None:  # empty slots idle on a copy of a real state
             self._state = map_state(lambda x: x[:1].repeat_interleave(len(self.numbers), 0), state)
         map_state(lambda whole, part: whole.index_copy_(0, rows, part), self._state, state)

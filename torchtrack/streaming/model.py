@@ -17,10 +17,19 @@ POINTS = slice(2, 2 + 2 * NUM_POINTS)
 # At this confidence or less, the point methods report no success.
 LOST_BELOW = 0.3
 
+# Cuts the current frames anew around some points, and gives the crops and their pose.
+Recut = Callable[[Tensor], tuple[Tensor, Tensor]]
+
 
 def make_report(success: Tensor, confidence: Tensor, points: Tensor) -> Tensor:
     """Those columns, from success and confidence (B, 1) and points (B, 18, 2)."""
     return torch.cat([success.float(), confidence, points.flatten(1)], 1)
+
+
+def first_report(templates: Tensor, points: Tensor) -> Tensor:
+    """A first frame's, whose confidence is how much texture its templates (B, 18, K) have."""
+    texture = templates.square().sum(-1).mean(1, keepdim=True).clamp_(max=1)
+    return make_report(texture > LOST_BELOW, texture, points)
 
 
 class State(Protocol):
@@ -64,13 +73,11 @@ class Model(ABC, Generic[S]):
         crop_size: The side of the crops.
         is_supervised: Whether the lookout checks the tracked points, which must then be in the
             report, and has the last word on success. If not, it is only asked to find the face.
-        realigns: Whether it takes a check in through `realign`, in place of `correct`.
         can_compile: Whether `torch.compile` is known to run the step.
     """
 
     crop_size: int
     is_supervised = False
-    realigns = False
     can_compile = False
 
     @abstractmethod
@@ -95,12 +102,8 @@ class Model(ABC, Generic[S]):
         """Which clips need the lookout now, given how many frames ago they last had it."""
         return np.zeros(len(report), bool)
 
-    def correct(self, state: S, seen: Tensor) -> S:
+    def correct(self, state: S, seen: Tensor, recut: Recut) -> S:
         """Take in that the lookout saw the face about where it is being tracked."""
-        raise NotImplementedError
-
-    def realign(self, state: S, crops: Tensor, pose: Tensor, seen: Tensor) -> S:
-        """Like `correct`, with crops that are cut anew around what the lookout saw."""
         raise NotImplementedError
 
     def resume(self, state: S, crops: Tensor, pose: Tensor, seen: Tensor) -> S:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from torchtrack.config import PointConfig
+from torchtrack.config import DEFAULT_RECIPE, PointConfig
 from torchtrack.emotion import EmotionClassifier
 from torchtrack.io.datasets import load_dataset
 from torchtrack.io.output import STATE_FOLDER, OutputFolder
@@ -14,7 +14,7 @@ from torchtrack.svm import check_replaceable
 from torchtrack.training.cache import Progress
 from torchtrack.training.evaluation import Evaluation, evaluate_samples
 from torchtrack.training.outputs import WRITERS, write_evaluation
-from torchtrack.training.recipes import DEFAULT_RECIPE, fit_pipeline, to_classifier, tracker_for
+from torchtrack.training.recipes import fit_pipeline, to_classifier, tracker_for
 from torchtrack.training.samples import Failure, collect, describe_failures
 
 StrPath = str | os.PathLike[str]

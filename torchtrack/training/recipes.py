@@ -6,15 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 
-from torchtrack.config import PointConfig, check_choice
+from torchtrack.config import DEFAULT_RECIPE, RECIPES, PointConfig, check_choice
 from torchtrack.emotion import EmotionClassifier
-from torchtrack.emotion.features import FEATURES, NUM_FEATURES
+from torchtrack.emotion.features import NUM_FEATURES
 from torchtrack.landmarks import NUM_POINTS
 from torchtrack.training.search import SearchedSVC
 from torchtrack.training.transformers import BlockScaler, ReliefF
 
-RECIPES = tuple(FEATURES)
-DEFAULT_RECIPE = "full"
 # Settings that belong to one run, and so are not recorded in a model.
 _PER_RUN = ("seed", "face", "reanchor", "descriptors")
 

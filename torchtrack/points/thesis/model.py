@@ -15,7 +15,7 @@ from torchtrack.points.thesis import bounds
 from torchtrack.points.thesis.blobs import blob_bounds
 from torchtrack.points.thesis.sampling import REACH, Sampler, Scene
 from torchtrack.points.thesis.stages import ORDER, STAGES, Stage
-from torchtrack.streaming.model import LOST_BELOW, Model, make_report, updated
+from torchtrack.streaming.model import LOST_BELOW, Model, first_report, make_report, updated
 
 _CROP, _EYE_ROW = 144, 50.0
 TEMPLATE = 15
@@ -65,10 +65,9 @@ class Thesis(Model[ThesisState]):
         face = transform(invert(pose), points)
         neutral = face[:, self._order]
         templates = standardise(cut_centred(crops, neutral, TEMPLATE))
-        texture = templates.square().sum(-1).mean(1, keepdim=True).clamp_(max=1)
         return ThesisState(
             pose=pose,
-            report=make_report(texture > LOST_BELOW, texture, points),
+            report=first_report(templates, points),
             points=neutral,
             particles=neutral[..., None].repeat(1, 1, 1, self._config.num_particles),
             neutral=neutral,
