@@ -97,3 +97,13 @@ def test_the_public_sets_are_read_as_they_come(data):
         image, points = read_face(*next(iter(found.items())))
         (x, y), cheek = points[[6, 8]].mean(0).round().astype(int), image[105:112, 70:80]
         assert image[y - 1 : y + 2, x - 3 : x + 4].mean() < 0.75 * cheek.mean()  # the pupil
+
+
+def test_a_tables_doubtful_thousands_are_refused_as_a_point_files_are(clip, tmp_path):
+    write_face(tmp_path / "a.png", tmp_path / ".unused", clip.frames[0], clip.points[0])
+    cells = ["1,234", *(f"{value:.0f}" for value in clip.points[0].ravel()[1:])]
+    rows = (["image", *COORDINATE_COLUMNS], ["a.png", *cells])
+    (tmp_path / "points.csv").write_text("\n".join(map(";".join, rows)))
+    [pair] = find_marks(tmp_path).items()
+    with pytest.raises(InputError, match="line 2: '1,234' could be 1 pixels or 1 thousand"):
+        read_face(*pair)

@@ -133,7 +133,11 @@ def _read_wide(path: Path, table: Table, clip: Path | None) -> Points:
         rows = [min(rows, key=lambda row: _numbers(path, row[0], [row[1]["frame"]]))]
     if len(rows) != 1:
         raise InputError(f"{path}: expected one row of points or a 'frame' column; got {len(rows)}")
-    line, cells = rows[0]
+    return read_row(path, *rows[0])
+
+
+def read_row(path: Path, line: int, cells: dict[str, str]) -> Points:
+    """The 18 points in one row of a table that has their columns."""
     return _coordinates(path, [(line, [cells[key] for key in COORDINATE_COLUMNS])])
 
 

@@ -4,14 +4,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from torchtrack.errors import InputError
 from torchtrack.io.frames import open_clip
 from torchtrack.io.listing import is_image, list_folder
 from torchtrack.io.manifest import fold_name
-from torchtrack.io.pointfiles import COORDINATE_COLUMNS, POINT_SUFFIXES, read_points
-from torchtrack.io.tables import parse_number, read_table
+from torchtrack.io.pointfiles import COORDINATE_COLUMNS, POINT_SUFFIXES, read_points, read_row
+from torchtrack.io.tables import read_table
 from torchtrack.landmarks import INDEX
 from torchtrack.parts.alterations import Face
 from torchtrack.streaming.checks import check_points
@@ -95,8 +93,7 @@ def read_face(image: Path, marks: Marks) -> Face:
     if marks.cells is None:
         points = read_points(marks.path, clip=image)
     else:
-        numbers = [parse_number(marks.cells[name]) for name in COORDINATE_COLUMNS]
-        points = np.array(numbers, float).reshape(-1, 2)
+        points = read_row(marks.path, marks.line, marks.cells)
     try:
         face = Face.of(frames[0], check_points(points, frames[0].shape[:2]))
     except InputError as error:
