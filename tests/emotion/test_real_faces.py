@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import torchtrack as tt
-from experiments import emotion_checks as checks
+from experiments.benchmarks import emotion_checks as checks
 from torchtrack.io.frames import open_clip
 
 

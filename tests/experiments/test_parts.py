@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from experiments import parts_speed
+from experiments.benchmarks import parts_speed
 from experiments.sweeps.parts import accuracy
 
 ROOT = Path(__file__).parents[2]

@@ -3,8 +3,8 @@ import pytest
 import torch
 
 import torchtrack as tt
-from experiments.accuracy import read_marks, score
-from experiments.benchmarking import error, there_and_back
+from experiments.benchmarks.accuracy import read_marks, score
+from experiments.benchmarks.measuring import error, there_and_back
 from torchtrack.synthetic import make_clip
 
 

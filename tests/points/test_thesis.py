@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import torchtrack as tt
-from experiments.benchmarking import error
+from experiments.benchmarks.measuring import error
 from tests.points.plain_thesis import PlainThesis, conditional, implied, measures
 from torchtrack.config import PointConfig
 from torchtrack.face.crop import cut

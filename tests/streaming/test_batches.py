@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import torchtrack as tt
-from experiments.benchmarking import there_and_back
+from experiments.benchmarks.measuring import there_and_back
 from torchtrack.synthetic import make_clip
 
 

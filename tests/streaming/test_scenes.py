@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import torchtrack as tt
-from experiments import cuts
-from experiments.benchmarking import error
+from experiments.benchmarks import cuts
+from experiments.benchmarks.measuring import error
 from torchtrack.synthetic import make_clip
 
 SIZE = (360, 640)

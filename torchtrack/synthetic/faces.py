@@ -32,7 +32,7 @@ EMOTIONS = tuple(ACTIONS)
 
 
 class FaceModel(NamedTuple):
-    """A linear model of the points (18, 3), fitted by experiments/fit_face_model.py.
+    """A linear model of the points (18, 3), fitted by experiments/models/fit_face_model.py.
 
     Attributes:
         mean: The mean neutral face.

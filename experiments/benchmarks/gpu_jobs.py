@@ -15,9 +15,9 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 import torchtrack as tt
-from experiments.benchmarking import error, there_and_back, timed
-from experiments.peers import lucas_kanade
-from experiments.whole_runs import decode_all, run_command, write_videos
+from experiments.benchmarks.measuring import error, there_and_back, timed
+from experiments.benchmarks.peers import lucas_kanade
+from experiments.benchmarks.whole_runs import decode_all, run_command, write_videos
 from torchtrack import kernels
 from torchtrack.face.weights import MESH, models_folder
 from torchtrack.landmarks import eye_distance

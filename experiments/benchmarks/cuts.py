@@ -1,6 +1,6 @@
 """How often the tracker carries on after a cut: to the same person, and to someone else.
 
-    python -m experiments.cuts $TORCHTRACK_DATA
+    python -m experiments.benchmarks.cuts $TORCHTRACK_DATA
 
 See docs/tracking.md.
 """
@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 import torchtrack as tt
-from experiments.benchmarking import show
+from experiments.benchmarks.measuring import show
 from torchtrack.io.frames import open_clip
 
 _SIZE, _SHOT = (640, 480), 12

@@ -1,6 +1,6 @@
 """Fit the pretrained emotion model on synthetic faces.
 
-    python -m experiments.fit_emotion $TORCHTRACK_DATA/london
+    python -m experiments.models.fit_emotion $TORCHTRACK_DATA/london
 
 Of the London set only the mean neutral face is used.
 """
@@ -17,7 +17,7 @@ from sklearn.decomposition import PCA
 from sklearn.linear_model import Ridge
 from sklearn.svm import SVC
 
-from experiments.emotion_faces import GRIMACE, draw_pairs
+from experiments.models.emotion_faces import GRIMACE, draw_pairs
 from torchtrack.emotion import EmotionClassifier
 from torchtrack.emotion.features import Array, Faces, geometry_features, proportions
 from torchtrack.emotion.keyframes import NEUTRAL, PRETRAINED_PATH, relaxation_features

@@ -1,6 +1,6 @@
 """The wall time of everything else that users call, on a tiny input and on a large one.
 
-    python -m experiments.interfaces
+    python -m experiments.benchmarks.interfaces
 
 All inputs are synthetic and 640x480. See docs/speed.md.
 """
@@ -15,8 +15,8 @@ from typing import Any
 import cv2
 
 import torchtrack as tt
-from experiments.benchmarking import show, timed
-from experiments.whole_runs import run_command, write_videos
+from experiments.benchmarks.measuring import show, timed
+from experiments.benchmarks.whole_runs import run_command, write_videos
 from torchtrack import training
 from torchtrack.io.frames import open_clip
 from torchtrack.synthetic.datasets import write_dataset
@@ -70,7 +70,7 @@ def main() -> None:
         for name, arguments in (
             ("`--help`", ("-m", "torchtrack", "--help")),
             ("`import torch`, for comparison", ("-c", "import torch")),
-            ("the README's sweep", (Path(__file__).with_name("run.py"), "-m", *sweep)),
+            ("the README's sweep", (Path(__file__).parents[1] / "run.py", "-m", *sweep)),
         ):
             rows[name] = {"interface": name, "tiny, s": timed(lambda a=arguments: _python(*a))[0]}  # type: ignore[misc]
     show(list(rows.values()))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from experiments.benchmarking import there_and_back
+from experiments.benchmarks.measuring import there_and_back
 from torchtrack.synthetic import EMOTIONS, make_clip
 
 _DECODE = """

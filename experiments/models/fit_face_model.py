@@ -1,6 +1,6 @@
 """Fit the 18-point face model behind the synthetic faces, from the ICT face model.
 
-python experiments/fit_face_model.py $TORCHTRACK_DATA/ict-facekit/landmarks68.npz
+python experiments/models/fit_face_model.py $TORCHTRACK_DATA/ict-facekit/landmarks68.npz
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """The CPU speed benchmark: ratios to OpenCV's Lucas-Kanade and MediaPipe Face Mesh, side by side.
 
-    TORCHTRACK_PEER_PYTHON=peers/bin/python python -m experiments.speed
+    TORCHTRACK_PEER_PYTHON=peers/bin/python python -m experiments.benchmarks.speed
 
 Every figure is the median of repeats that alternate with the peer's. See docs/speed.md.
 """
@@ -21,10 +21,10 @@ import pandas as pd
 import torch
 
 import torchtrack as tt
-from experiments import parts_speed
-from experiments.benchmarking import error, mediapipe, show, there_and_back, timed
-from experiments.peers import lucas_kanade
-from experiments.whole_runs import decode_all, run_command, write_videos
+from experiments.benchmarks import parts_speed
+from experiments.benchmarks.measuring import error, mediapipe, show, there_and_back, timed
+from experiments.benchmarks.peers import lucas_kanade
+from experiments.benchmarks.whole_runs import decode_all, run_command, write_videos
 from torchtrack.synthetic import EMOTIONS, make_clip
 
 Row = dict[str, Any]

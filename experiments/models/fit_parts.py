@@ -1,6 +1,6 @@
 """Fit the part models that ship, on the Face Research Lab London Set (CC BY 4.0).
 
-    python -m experiments.fit_parts LONDON_FOLDER
+    python -m experiments.models.fit_parts LONDON_FOLDER
 
 The neutral faces have the set's own marks. The smiling faces are model-labelled: they have the
 landmark network's points, moved by that network's mean difference from the marks. All brows are

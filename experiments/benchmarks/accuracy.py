@@ -1,6 +1,6 @@
 """Tracking accuracy on hand-marked video, beside Lucas-Kanade and MediaPipe Face Mesh.
 
-    python -m experiments.accuracy $TORCHTRACK_DATA
+    python -m experiments.benchmarks.accuracy $TORCHTRACK_DATA
 
 Errors are in percent of the distance between the outer eye corners. See docs/tracking.md.
 """
@@ -14,8 +14,8 @@ import numpy as np
 import pandas as pd
 
 import torchtrack as tt
-from experiments.benchmarking import mediapipe, show
-from experiments.peers import lucas_kanade
+from experiments.benchmarks.measuring import mediapipe, show
+from experiments.benchmarks.peers import lucas_kanade
 from experiments.sweeps.part_references import true_boxes
 from torchtrack.io.frames import open_clip
 from torchtrack.landmarks import POINT_NAMES, eye_distance

@@ -1,6 +1,6 @@
 """Fit the robust tracker's shape prior: how the 18 points move together.
 
-python -m experiments.fit_shape_prior $TORCHTRACK_DATA/ict-facekit/landmarks68.npz
+python -m experiments.models.fit_shape_prior $TORCHTRACK_DATA/ict-facekit/landmarks68.npz
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """Run the CUDA tests and the GPU benchmark, and write the figures to a file.
 
-    python -m experiments.gpu gpu.md
+    python -m experiments.benchmarks.gpu gpu.md
 
 It needs no download and no Hydra. Each measurement has a process of its own, so that they all
 compile at once; they then take turns on the GPU. See docs/gpu.md.
@@ -19,8 +19,8 @@ from typing import Any
 
 import torch
 
-from experiments import gpu_jobs as jobs
-from experiments.benchmarking import table
+from experiments.benchmarks import gpu_jobs as jobs
+from experiments.benchmarks.measuring import table
 
 SECTIONS: dict[str, list[Callable[[], Callable[[], list[dict[str, Any]]]]]] = {
     "Frames on the device": [

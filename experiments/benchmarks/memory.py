@@ -1,6 +1,6 @@
 """Measure the peak memory of `torchtrack run` against the length, number and size of the clips.
 
-Usage, on Linux: python experiments/memory.py [options for `torchtrack run`]
+Usage, on Linux: python experiments/benchmarks/memory.py [options for `torchtrack run`]
 """
 
 import subprocess

@@ -1,6 +1,6 @@
 """Mode `best` against the same work done a particle at a time with OpenCV and scikit-learn.
 
-OMP_NUM_THREADS=1 python -m experiments.parts_speed
+OMP_NUM_THREADS=1 python -m experiments.benchmarks.parts_speed
 """
 
 import time

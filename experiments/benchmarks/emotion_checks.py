@@ -1,6 +1,6 @@
 """Measure the pretrained emotion model on real faces.
 
-python -m experiments.emotion_checks $TORCHTRACK_DATA
+python -m experiments.benchmarks.emotion_checks $TORCHTRACK_DATA
 """
 
 import argparse
