@@ -2,13 +2,15 @@
 
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, fields
-from numbers import Integral
+from math import inf
+from numbers import Integral, Real
 from typing import Any, TypeVar
 
 from torchtrack.errors import InputError
 
 DEFAULT_FPS = 30.0
 MAX_PARTICLES = 100_000
+MAX_FACES = 100
 MAX_FRAME_SIDE = 16_384
 
 METHODS = ("robust", "thesis")
@@ -41,7 +43,8 @@ class TrackerConfig:
         seed: Fixes the noise, which otherwise depends only on a clip's own frame numbers.
         resampling: `multinomial` or `systematic`.
         reanchor: Consult the face detector or the landmark network again after the start.
-        face: Which of several faces to follow, by size: 0 is the largest.
+        face: Which face to give, numbered by size times time in view; or `all`, for a list.
+        fps: The frame rate of arrays and frame folders.
         device: `auto`, `cpu`, `cuda` or `cuda:N`.
         batch_size: The most clips to track at once. By default it follows device and frame size.
         compile: On CUDA, fuse the robust point tracker's step with `torch.compile`. That takes
@@ -53,7 +56,8 @@ class TrackerConfig:
     seed: int = 0
     resampling: str = "multinomial"
     reanchor: bool = True
-    face: int = 0
+    face: int | str = 0
+    fps: float = DEFAULT_FPS
     device: str = "auto"
     batch_size: int | None = None
     compile: bool = False
@@ -61,7 +65,10 @@ class TrackerConfig:
     def __post_init__(self) -> None:
         check_count("num_particles", self.num_particles, 1, MAX_PARTICLES)
         check_count("seed", self.seed, 0, 2**32 - 1)
-        check_count("face", self.face, 0, 999)
+        if self.face != "all":
+            check_count("face, unless it is 'all',", self.face, 0, 999)
+        if not (isinstance(self.fps, Real) and 0 < self.fps < inf):
+            raise InputError(f"fps must be a positive number; got {self.fps!r}")
         check_choice("resampling", self.resampling, RESAMPLERS)
         if self.batch_size is not None:
             check_count("batch_size", self.batch_size, 1, 65_536)
@@ -81,6 +88,8 @@ class PointConfig(TrackerConfig):
 
     Attributes:
         method: `robust`, or `thesis` for Jirajaras (2014), which never re-anchors.
+        causal: Use no later frame, and so give what `update` gives.
+        appearance: Fill `Tracks.appearance`. By default, whenever the face is re-anchored.
         descriptors: Fill `Tracks.descriptors` with the HOG around each point.
         blobs: Narrow the brows and the mouth corners to their dark blobs.
         bounds: Keep the points inside the geometric bounds.
@@ -90,6 +99,8 @@ class PointConfig(TrackerConfig):
     """
 
     method: str = "robust"
+    causal: bool = False
+    appearance: bool | None = None
     descriptors: bool = False
     blobs: bool = True
     bounds: bool = True

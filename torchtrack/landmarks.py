@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 
 class Point(NamedTuple):
@@ -55,3 +55,14 @@ def eye_distance(points: NDArray[np.floating]) -> NDArray[np.floating]:
     """The distance (...) between the outer eye corners of points (..., 18, D)."""
     across = points[..., INDEX["eye_outer_right"], :] - points[..., INDEX["eye_outer_left"], :]
     return np.linalg.norm(across, axis=-1)
+
+
+def widen(points: NDArray[np.floating], aspect: ArrayLike) -> NDArray[np.floating]:
+    """Points (..., P, D) in a frame whose width is scaled by `aspect` (...), as a new array.
+
+    >>> widen(np.array([[0.0, 7.0], [9.0, 7.0]]), 2).tolist()
+    [[0.5, 7.0], [18.5, 7.0]]
+    """
+    points, factor = np.array(points), np.asarray(aspect)[..., None]
+    points[..., 0] = points[..., 0] * factor + (factor - 1) / 2
+    return points

@@ -130,11 +130,11 @@ def test_decoding_carries_on_past_damage(encode):
     assert "damaged" in damage
 
 
-def test_a_change_of_size_is_scaled_to_the_first(encode, numbered, tmp_path):
+def test_a_change_of_size_distorts_nothing(encode, numbered, tmp_path):
     parts = [encode(numbered(4, size), f"{size[0]}.h264") for size in [(48, 64), (96, 128)]]
     (tmp_path / "both.h264").write_bytes(b"".join(part.read_bytes() for part in parts))
-    frames = read_all(tmp_path / "both.h264")[0]
-    assert likeness(frames[:4], frames[4:]) > 0.98
+    with open_clip(tmp_path / "both.h264") as reader:
+        assert [frame.shape for frame in reader] == [(48, 64)] * 4 + [(96, 128)] * 4
 
 
 @pytest.mark.parametrize("name", ["é (1) 顔.mp4", "12:30 %d.mp4", "concat:a.mp4", "-x.mp4"])

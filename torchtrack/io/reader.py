@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from torchtrack.config import DEFAULT_FPS, MAX_FRAME_SIDE
 from torchtrack.errors import InputError
+from torchtrack.io.picture import Picture
 
 MIN_FRAME_SIDE = 8
 
@@ -35,7 +36,7 @@ class Reader(ABC):
 
     Attributes:
         in_memory: Whether `read` hands back the caller's own array.
-        size: (height, width) of every frame.
+        size: (height, width) of the first frame. A video's may change on the way.
         length: Roughly how many frames there are, if the source says.
         fps: The usual number of frames a second.
         pixel_aspect: The pixels' width over their height, if the file states it.
@@ -56,6 +57,11 @@ class Reader(ABC):
         Frames are a list of uint8 arrays, (H, W) or RGB (H, W, 3). They may be views of the
         decoder's memory, so copy one before drawing on it.
         """
+
+    def pictures(self, count: int) -> tuple[list[Picture], NDArray[np.float64]]:
+        """Like `read`, for a tracker: in square pixels, and with whatever colour there is."""
+        frames, times = self.read(count)
+        return [Picture(frame) for frame in frames], times
 
     @abstractmethod
     def pick(self, times: Sequence[float]) -> list[Frame]:

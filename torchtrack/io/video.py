@@ -1,7 +1,7 @@
 """Video files through PyAV: upright frames, their true times, and word of any damage."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from torchtrack.config import DEFAULT_FPS
 from torchtrack.errors import InputError
+from torchtrack.io.picture import Chroma, Picture
 from torchtrack.io.reader import Frame, Reader, check_size
 
 # Below this many pixels, decoding several clips at once uses the cores better than threads do.
@@ -24,6 +25,7 @@ _NOT_VIDEO = frozenset({"tty", "bin", "xbin", "adf", "idf", "hls", "dash", "conc
 _STATE_DURATION = ("mov,", "matroska", "avi", "flv", "asf", "mxf")
 # How far the frames may fall short of the declared end, in frames, before a file counts as cut.
 _END_SLACK = 2.5
+_FULL_RANGE = av.video.reformatter.ColorRange.JPEG
 
 
 class VideoReader(Reader):
@@ -46,6 +48,13 @@ class VideoReader(Reader):
             frames.append(self._pixels(frame))
             times.append(time)
         return frames, np.array(times, np.float64)
+
+    def pictures(self, count: int) -> tuple[list[Picture], NDArray[np.float64]]:
+        pictures, times = [], []
+        for frame, time in islice(self._frames, count):
+            pictures.append(self._picture(frame).squared(float(self.pixel_aspect or 1)))
+            times.append(time)
+        return pictures, np.array(times, np.float64)
 
     def pick(self, times: Sequence[float]) -> list[Frame]:
         found = {}
@@ -101,7 +110,7 @@ class VideoReader(Reader):
         if first is None:
             raise InputError(f"{self._path}: none of its frames can be decoded")
         self._frames = chain([first], frames)
-        height, width = self._stored_size = first[0].height, first[0].width
+        height, width = first[0].height, first[0].width
         check_size(height, width, self._path)
         self._transposed, self._flip = _orientation(first[0])
         self.size = (width, height) if self._transposed else (height, width)
@@ -199,25 +208,37 @@ class VideoReader(Reader):
         return found
 
     def _pixels(self, frame: av.VideoFrame) -> Frame:
-        height, width = self._stored_size
+        if self._colour:
+            return self._upright(self._convert(frame, "rgb24").to_ndarray())
+        image = self._picture(frame).pixels
+        return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)  # type: ignore[return-value]
+
+    def _picture(self, frame: av.VideoFrame) -> Picture:
         layout = frame.format
-        image: Any
-        if self._colour or layout.is_rgb or layout.has_palette:
-            image = self._convert(frame, "rgb24").to_ndarray()
-            image = image if self._colour else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
-        else:
-            if (frame.height, frame.width) != (height, width) or not _has_luma_plane(layout.name):
-                frame = self._convert(frame, "gray" if len(layout.components) < 3 else "yuv420p")
-            plane: Any = frame.planes[0]
-            image = np.ndarray((height, width), np.uint8, plane, strides=(plane.line_size, 1))
+        if layout.is_rgb or layout.has_palette:
+            return Picture(self._upright(self._convert(frame, "rgb24").to_ndarray()))
+        if not _has_luma_plane(layout.name):
+            frame = self._convert(frame, "gray" if len(layout.components) < 3 else "yuv420p")
+        planes = frame.planes
+        chroma = partial(self._chroma, frame) if len(planes) > 2 else None
+        return Picture(self._plane(planes[0]), chroma)
+
+    def _chroma(self, frame: av.VideoFrame) -> Chroma:
+        is_full = frame.color_range == _FULL_RANGE or frame.format.name.startswith("yuvj")
+        return Chroma(self._plane(frame.planes[1]), self._plane(frame.planes[2]), is_full)
+
+    def _plane(self, plane: Any) -> Frame:
+        shape, strides = (plane.height, plane.width), (plane.line_size, 1)
+        return self._upright(np.ndarray(shape, np.uint8, plane, strides=strides))
+
+    def _upright(self, image: Any) -> Frame:
         if self._transposed:
             image = cv2.transpose(image)
-        return image if self._flip is None else cv2.flip(image, self._flip)
+        return image if self._flip is None else cv2.flip(image, self._flip)  # type: ignore[return-value]
 
     def _convert(self, frame: av.VideoFrame, layout: str) -> av.VideoFrame:
-        height, width = self._stored_size
         try:
-            return self._reformatter.reformat(frame, width, height, layout)
+            return self._reformatter.reformat(frame, format=layout)
         except av.FFmpegError as error:
             raise InputError(f"{self._path}: cannot convert {frame.format.name} pixels") from error
 

@@ -38,6 +38,7 @@ def read_reports(tracked: Tracked, *, always_apart: bool) -> PartTracks:
         score=reports[:, SCORE].masked_fill(~success, 0),
         success=success,
         timestamps=torch.from_numpy(tracked.timestamps),
+        shot=torch.zeros_like(model),
         restarts=int(reports[-1, RESTARTS]) if success.any() else 0,
         info=tracked.info,
     )
