@@ -1,11 +1,10 @@
 import cv2
 import numpy as np
 import pytest
-import torch
 from PIL import Image
 
 from torchtrack.errors import InputError
-from torchtrack.io.frames import check_frame, open_clip
+from torchtrack.io.frames import open_clip
 
 
 @pytest.fixture
@@ -96,35 +95,17 @@ def test_a_stack_of_pages_is_not_taken_for_its_first(tmp_path, grey):
         open_clip(tmp_path / "a.tif")
 
 
-@pytest.mark.parametrize("wrap", [lambda frames: frames[::2, ::-1], torch.from_numpy])
-def test_arrays_come_back_uncopied(numbered, wrap):
-    frames = wrap(numbered())
-    reader = open_clip(frames)
-    assert reader.size == (48, 64)
-    assert reader.read(1)[0] is frames
-    assert len(reader.read(1)[0]) == 0
+def test_pictures_keep_their_colour_and_their_names(tmp_path, numbered):
+    frames = numbered(3) // np.array([1, 2, 3], np.uint8)
+    save(tmp_path, frames)
+    (tmp_path / "1.png").write_bytes(b"junk")
+    reader = open_clip(tmp_path, fps=10)
+    pictures, times = reader.pictures(9)
+    np.testing.assert_array_equal([each.pixels for each in pictures], frames[[0, 2]])
+    assert (reader.files, times.tolist()) == (["0.png", "2.png"], [0, 0.2])
 
 
-@pytest.mark.parametrize(
-    ("frames", "cause"),
-    [
-        (np.zeros((4, 48, 64), np.float32), "uint8.*float32"),
-        (torch.zeros(4, 48, 64), "uint8.*float32"),
-        (np.zeros((4, 3, 48, 64), np.uint8), "channels first"),
-        (np.zeros((3, 20, 48, 64), np.uint8), "must have shape"),
-        (np.zeros((48, 64, 3), np.uint8), r"got \(48, 64, 3\)"),
-        (np.zeros((4, 48, 64, 4), np.uint8), "must have shape"),
-        (np.zeros((0, 48, 64), np.uint8), "at least one frame"),
-        ([np.zeros((48, 64), np.uint8)], "got list"),
-    ],
-)
-def test_wrong_arrays_are_refused_by_name(frames, cause):
-    with pytest.raises(InputError, match=cause):
-        open_clip(frames)
-
-
-def test_one_frame_is_checked_alike(numbered):
-    frame = numbered()[0]
-    assert check_frame(frame) is frame
-    with pytest.raises(InputError, match="channels first"):
-        check_frame(frame.transpose(2, 0, 1))
+def test_photographs_named_by_person_and_pose_are_not_sequences(tmp_path, grey):
+    for pose in ("angry", "happy", "neutral", "sad"):
+        save(tmp_path, grey[:2], "AF0{}" + pose + ".png")
+    assert len(read_all(tmp_path)) == 8

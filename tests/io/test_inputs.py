@@ -1,11 +1,13 @@
 import unicodedata
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import numpy as np
+import pandas as pd
 import pytest
+from PIL import Image
 
 from torchtrack.errors import InputError
-from torchtrack.io.inputs import find_clips
+from torchtrack.io.inputs import common_folder, find_clips, relative_name
 
 
 @pytest.fixture
@@ -107,6 +109,9 @@ def test_a_lone_column_may_hold_commas(touch):
         (b"path,label\na,b.mp4,x\n", "line 2: has more cells"),
         (b'path,note\na.mp4,"5 inch\nb.mp4,x\n', "line 2 is never closed"),
         (b"path,label,Label\na.mp4,x,y\n", "two columns are named 'label'"),
+        (b"path,start_s\na.mp4,1:30\n", "line 2: start_s must be a number of seconds"),
+        (b"path,start_s,end_s\na.mp4,5,5\n", "line 2: end_s must be after start_s"),
+        (b"path,face_index\na.mp4,0.5\n", "line 2: face_index must be a whole number"),
         ("path\né.mp4\n".encode("cp1252"), "not UTF-8"),
         ("path\na.mp4\n".encode("utf-16"), "not UTF-8"),
     ],
@@ -130,3 +135,58 @@ def test_the_longest_names_leave_room_for_our_suffixes(touch):
     touch(*long)
     touch(*(f"out/{name}.overlay.mp4" for name in names(*long)))
     assert len(list(Path("out").iterdir())) == 2
+
+
+def test_a_row_is_named_by_its_window_and_face_whatever_the_other_rows(touch):
+    rows = ["a.mp4;;;", "a.mp4;0;2,5;", "a.mp4;2.5;;1", "a.mp4;NA;NA;0", "a.mp4;;9;ALL"]
+    expected = ["a", "a.0-2.5s", "a.2.5-end.face1", "a.face0", "a.0-9s"]
+    for count in range(1, 6):
+        Path("m.csv").write_text("\n".join(["path;Start_s;end_s;face index", *rows[-count:]]))
+        assert names("m.csv") == expected[-count:]
+    assert [(clip.start_s, clip.end_s, clip.face_index) for clip in find_clips("m.csv")] == [
+        (None, None, None),
+        (0, 2.5, None),
+        (2.5, None, 1),
+        (None, None, 0),
+        (None, 9, "all"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda frame: frame,
+        lambda frame: frame.set_index("path"),
+        lambda frame: frame.convert_dtypes(),
+        lambda frame: frame.assign(path=frame["path"].map(Path)),
+    ],
+)
+def test_a_dataframe_gives_what_its_file_gives(touch, change):
+    Path("m.csv").write_text("path,label,end_s,face_index,Age\nc/a.mp4,Sad,1.5,1,\nc/b.mp4,,,,31\n")
+    assert find_clips(change(pd.read_csv("m.csv"))) == find_clips("m.csv")
+
+
+def test_images_of_several_sizes_are_a_clip_each(touch):
+    sideways = Image.Exif()
+    sideways[0x0112] = 6
+    for folder, last, exif in [("a", 30, b""), ("b", 31, b""), ("c", 30, sideways)]:
+        Path("t", folder).mkdir(parents=True)
+        Image.new("L", (20, 30)).save(f"t/{folder}/1.jpg")
+        Image.new("L", (20, last)).save(f"t/{folder}/2.jpg", exif=exif)
+    Image.new("L", (9, 9)).save("t/a/Folder.jpg")
+    touch("t/a/3.jpg")
+    assert names("t") == ["a", "b/1", "b/2", "c/1", "c/2"]
+
+
+def test_a_link_to_itself_spoils_nothing_else(touch):
+    touch("t/a.mp4")
+    Path("t/loop").symlink_to("loop")
+    Path("t/loop.mp4").symlink_to("loop.mp4")
+    assert names("t") == ["a", "loop"]
+
+
+def test_clips_on_several_windows_drives_are_named_by_drive():
+    paths = list(map(PureWindowsPath, ["C:/a/x.mp4", "D:/a/x.mp4", "//nas/lab/x.mp4"]))
+    root = common_folder([path.parent for path in paths])
+    found = [relative_name(path, root).as_posix() for path in paths]
+    assert found == ["C/a/x.mp4", "D/a/x.mp4", "nas_lab/x.mp4"]

@@ -15,6 +15,8 @@ class Clip:
         subject: Who it shows.
         baseline: Another recording, which shows the same person's neutral face.
         points: A file with the points of its first frame.
+        start_s: With `end_s`, keeps only the frames with start_s <= timestamp < end_s.
+        face_index: Which face to give, or `all`, in place of the run's own choice.
         columns: Its manifest row's cells other than the path, by column name.
         fault: Why it cannot be read, if that was plain when it was listed.
     """
@@ -25,5 +27,8 @@ class Clip:
     subject: str | None = None
     baseline: Path | None = None
     points: Path | None = None
+    start_s: float | None = None
+    end_s: float | None = None
+    face_index: int | str | None = None
     columns: dict[str, str] = field(default_factory=dict, hash=False)
     fault: str | None = None

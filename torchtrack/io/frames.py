@@ -1,27 +1,25 @@
 """One way in for every kind of clip: a video, a folder of frames, an image or an array."""
 
 import os
-import sys
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
+from torchtrack.config import DEFAULT_FPS
 from torchtrack.errors import InputError
+from torchtrack.io.arrays import ArrayReader, as_array, has_channels
+from torchtrack.io.arrays import check_frame as check_frame
 from torchtrack.io.listing import is_image, list_frames
-from torchtrack.io.reader import Frame, check_size, on_host
 from torchtrack.io.reader import Reader as Reader
 
 
-def open_clip(source: Any, *, colour: bool = False) -> Reader:
-    """Open a path, or a uint8 array or tensor (T, H, W) or RGB (T, H, W, 3).
+def open_clip(source: Any, *, colour: bool = False, fps: float = DEFAULT_FPS) -> Reader:
+    """Open a path, or an array or tensor (T, H, W), (T, H, W, 3) or (T, 3, H, W).
 
-    Files give grey frames, or RGB with `colour`. Arrays come back as they are.
+    `read` gives a file's frames in grey, or in RGB with `colour`; an array keeps what it has.
+    `fps` times the frames of images and arrays. A video has its own times.
     """
     if not isinstance(source, str | os.PathLike):
-        return ArrayReader(source)
+        return ArrayReader(source, fps=fps)
     path = Path(source)
     try:
         if path.is_dir():
@@ -42,55 +40,17 @@ def open_clip(source: Any, *, colour: bool = False) -> Reader:
         raise InputError(f"{path}: {error.strerror}") from error
     from torchtrack.io.images import ImageReader
 
-    return ImageReader(files, colour=colour)
+    return ImageReader(files, colour=colour, fps=fps)
 
 
-def check_frame(frame: Any) -> Any:
-    """Return `frame` if it is a uint8 array or tensor (H, W) or RGB (H, W, 3)."""
-    _check_pixels(frame, "a frame", "")
-    return frame
+def is_one_clip(value: Any) -> bool:
+    """Whether `value` is a lone clip, as opposed to a list or a stacked array of clips.
 
-
-def _check_pixels(pixels: Any, what: str, leading: str) -> tuple[int, int]:
-    torch = sys.modules.get("torch")
-    if isinstance(pixels, np.ndarray):
-        is_bytes = pixels.dtype == np.uint8
-    elif torch is not None and isinstance(pixels, torch.Tensor):
-        is_bytes = pixels.dtype == torch.uint8
-    else:
-        kinds = "a path, an array or a tensor" if leading else "an array or a tensor"
-        raise InputError(f"{what} must be {kinds}; got {type(pixels).__name__}")
-    if not is_bytes:
-        raise InputError(f"{what} must be uint8, from 0 to 255; got {pixels.dtype}")
-    shape = tuple(pixels.shape[1:] if leading else pixels.shape)
-    is_grey = len(shape) == 2 and shape[1] not in (1, 3, 4)
-    if not (is_grey or shape[2:] == (3,)):
-        hint = ", which has its channels first" if shape[:-2] in ((1,), (3,), (4,)) else ""
-        raise InputError(
-            f"{what} must have shape ({leading}H, W) or ({leading}H, W, 3); "
-            f"got {tuple(pixels.shape)}{hint}"
-        )
-    check_size(shape[0], shape[1], what)
-    return shape[0], shape[1]
-
-
-class ArrayReader(Reader):
-    """Frames in memory: `read` returns all of them at once, uncopied and on their own device."""
-
-    in_memory = True
-
-    def __init__(self, frames: Any) -> None:
-        self.size = _check_pixels(frames, "a clip", "T, ")
-        self.length = len(frames)
-        if not self.length:
-            raise InputError("a clip must have at least one frame; got none")
-        self._frames = frames
-        self._is_read = False
-
-    def read(self, count: int) -> tuple[Any, NDArray[np.float64]]:
-        frames = [] if self._is_read else self._frames
-        self._is_read = True
-        return frames, np.arange(len(frames)) / self.fps
-
-    def pick(self, times: Sequence[float]) -> list[Frame]:
-        return [on_host(self._frames[round(time * self.fps)]) for time in times]
+    An array (N, 3, H, W) or (N, 1, H, W) is one clip with its channels first.
+    """
+    if isinstance(value, str | os.PathLike):
+        return True
+    array = as_array(value)
+    if array is None:
+        return False
+    return array.ndim < 4 or has_channels(array.shape[1:]) or array.shape[3:] == (4,)

@@ -1,15 +1,19 @@
 """From what the user names to a list of clips, each with its own name among the outputs."""
 
 import os
+import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePath
+from typing import Any, TypeVar
 
 from torchtrack.errors import InputError
 from torchtrack.io.clip import Clip as Clip
-from torchtrack.io.listing import is_image, list_folder
+from torchtrack.io.listing import is_image, list_folder, list_frames, list_images
 from torchtrack.io.manifest import MANIFEST_SUFFIXES, SPREADSHEET_SUFFIXES, fold_name, read_manifest
+from torchtrack.io.tables import is_dataframe
 
 OVERLAY_SUFFIX = ".overlay.mp4"
 VIDEO_SUFFIXES = frozenset(
@@ -19,45 +23,82 @@ VIDEO_SUFFIXES = frozenset(
 _NAME_BYTES = 236  # of the usual 255, leaving room for a number and a suffix
 _RESERVED = ("summary", "episodes")
 
+P = TypeVar("P", bound=PurePath)
 
-def find_clips(inputs: Iterable[str | os.PathLike[str]]) -> list[Clip]:
+
+def find_clips(inputs: Any) -> list[Clip]:
     """The clips of videos, frame folders, trees and manifests, in order.
 
-    A path that cannot be read is still listed, so that it fails alone when it is opened.
+    `inputs` is a path or a DataFrame, or several. A path that cannot be read is still listed, so
+    that it fails alone when it is opened.
     """
+    is_lone = isinstance(inputs, str | os.PathLike) or is_dataframe(inputs)
+    inputs = [inputs] if is_lone else list(inputs)
     clips: list[Clip] = []
-    roots: list[Path] = []
+    roots: set[Path] = set()
     seen: set[Path] = set()
-    paths = list(map(Path, inputs))
-    for path in paths:
-        root = _absolute(path)
-        if os.path.isdir(path):  # noqa: PTH112 (Path's own raises on some names)
-            found = list(map(Clip, walk_clips(path))) or [_lone_image(path)]
-        elif path.suffix.lower() in MANIFEST_SUFFIXES | SPREADSHEET_SUFFIXES:
-            root = root.parent
-            try:
-                found = read_manifest(path)
-            except InputError as error:
-                if len(paths) == 1:
-                    raise
-                found = [Clip(path, fault=str(error))]
-        else:
-            found = [Clip(path)]
+    for each in inputs:
+        root, found = _list_input(each, is_lone=len(inputs) == 1)
         found = [clip for clip in found if clip.columns or _absolute(clip.path) not in seen]
         places = [_absolute(clip.path) for clip in found]
-        is_inside = all(root in place.parents for place in places)
-        roots += [root] if is_inside else [place.parent for place in places]
+        is_inside = root is not None and all(root in place.parents for place in places)
+        roots.update([root] if root and is_inside else (place.parent for place in places))
         seen.update(places)
         clips += found
     if not clips:
         raise InputError("no input was given")
-    return name_clips(clips, Path(os.path.commonpath(roots)))
+    return name_clips(clips, common_folder(roots))
+
+
+def _list_input(given: Any, *, is_lone: bool) -> tuple[Path | None, list[Clip]]:
+    """The folder from which an input's clips are named, if it has one, and the clips."""
+    if is_dataframe(given):
+        return _absolute(Path()), read_manifest(given)
+    path = Path(given)
+    if os.path.isdir(path):  # noqa: PTH112 (Path's own raises on some names)
+        paths = [each for clip in walk_clips(path) for each in _photographs(clip) or [clip]]
+        return _absolute(path), list(map(Clip, paths)) or [_lone_image(path)]
+    if path.suffix.lower() not in MANIFEST_SUFFIXES | SPREADSHEET_SUFFIXES:
+        return None, [Clip(path)]
+    try:
+        return _absolute(path).parent, read_manifest(path)
+    except InputError as error:
+        if is_lone:
+            raise
+        return None, [Clip(path, fault=str(error))]
+
+
+def _photographs(clip: Path) -> list[Path]:
+    """The images of a folder, if they differ in size and so cannot be the frames of one clip."""
+    try:
+        frames = images = list_images(clip)
+    except OSError:
+        return []
+    from torchtrack.io.headers import differ_in_size
+
+    with suppress(InputError):
+        frames = list_frames(clip)
+    return images if differ_in_size(frames) else []
 
 
 def _lone_image(folder: Path) -> Clip:
     """A folder that a walk found nothing in may still be a clip of one frame."""
-    has_image = any(map(is_image, list_folder(folder)[0]))
-    return Clip(folder, fault=None if has_image else "the folder holds no videos or frames")
+    fault = None if list_images(folder) else "the folder holds no videos or frames"
+    return Clip(folder, fault=fault)
+
+
+def common_folder(folders: Collection[P]) -> P | None:
+    """The deepest folder that holds all of these; None if they are on several Windows drives."""
+    first = next(iter(folders))
+    above = (first, *first.parents)
+    return next((top for top in above if all(each.is_relative_to(top) for each in folders)), None)
+
+
+def relative_name(path: PurePath, root: PurePath | None) -> PurePath:
+    """An absolute path as seen from `root`. Without one, its drive becomes its first folder."""
+    if root is not None:
+        return path.relative_to(root)
+    return PurePath(re.sub(r"[\\/:?]+", "_", path.drive).strip("_."), *path.parts[1:])
 
 
 def walk_clips(folder: Path, _above: tuple[Path, ...] = ()) -> Iterator[Path]:
@@ -81,26 +122,38 @@ def walk_clips(folder: Path, _above: tuple[Path, ...] = ()) -> Iterator[Path]:
     yield from below
 
 
-def name_clips(clips: Sequence[Clip], root: Path) -> list[Clip]:
+def name_clips(clips: Sequence[Clip], root: Path | None) -> list[Clip]:
     """Name each clip by its path under `root`, so that no two collide even on Windows or macOS."""
-    wholes = [_absolute(clip.path).relative_to(_absolute(root)) for clip in clips]
+    wholes = [relative_name(_absolute(clip.path), root and _absolute(root)) for clip in clips]
     stems = [
         whole if not whole.name or os.path.isdir(clip.path) else whole.with_suffix("")  # noqa: PTH112
         for clip, whole in zip(clips, wholes, strict=True)
     ]
-    uses = Counter(fold_name(stem.as_posix()) for stem in stems) + Counter(_RESERVED)
+    tails = list(map(_row_tail, clips))
+    keys = [fold_name(stem.as_posix() + tail) for stem, tail in zip(stems, tails, strict=True)]
+    uses = Counter([*keys, *_RESERVED])
     taken = set(_RESERVED)
+    copies: Counter[str] = Counter()
     named = []
-    for clip, whole, stem in zip(clips, wholes, stems, strict=True):
-        chosen = stem if uses[fold_name(stem.as_posix())] == 1 else whole
-        base = (chosen.parent / os.fsdecode(os.fsencode(chosen.name)[:_NAME_BYTES])).as_posix()
-        name, copy = base, 1
+    for clip, whole, stem, tail, key in zip(clips, wholes, stems, tails, keys, strict=True):
+        chosen = stem if uses[key] == 1 else whole
+        shortened = os.fsdecode(os.fsencode(chosen.name)[: _NAME_BYTES - len(tail)])
+        name = base = (chosen.parent / (shortened + tail)).as_posix()
         while fold_name(name) in taken:
-            copy += 1
-            name = f"{base}-{copy}"
+            copies[base] += 1
+            name = f"{base}-{copies[base] + 1}"
         taken.add(fold_name(name))
         named.append(replace(clip, name=name))
     return named
+
+
+def _row_tail(clip: Clip) -> str:
+    """What tells a manifest's row from others of the same file, whichever others there are."""
+    tail = ""
+    if clip.start_s is not None or clip.end_s is not None:
+        end = "end" if clip.end_s is None else f"{clip.end_s:.10g}s"
+        tail = f".{clip.start_s or 0:.10g}-{end}"
+    return tail + (f".face{clip.face_index}" if isinstance(clip.face_index, int) else "")
 
 
 def _absolute(path: Path) -> Path:

@@ -1,55 +1,88 @@
-"""Manifests: CSV files that list clips."""
+"""Manifests: tables that list clips."""
 
 import os
 import unicodedata
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from torchtrack.errors import InputError
 from torchtrack.io.classes import canonical_class
 from torchtrack.io.clip import Clip
-from torchtrack.io.tables import read_table
+from torchtrack.io.tables import Table, dataframe_table, is_dataframe, parse_number, read_table
 
 MANIFEST_SUFFIXES = frozenset({".csv", ".tsv", ".txt"})
 SPREADSHEET_SUFFIXES = frozenset({".xlsx", ".xls", ".ods", ".numbers"})
-_KNOWN = ("label", "subject", "baseline", "points_file")
+_WINDOW = ("start_s", "end_s")
+_KNOWN = ("label", "subject", "baseline", "points_file", *_WINDOW, "face_index")
 # What R, pandas and spreadsheets write in an empty cell.
 _MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "-"})
 
 
-def read_manifest(path: Path) -> list[Clip]:
-    """The clips that a manifest lists, without their output names."""
-    if path.suffix.lower() in SPREADSHEET_SUFFIXES:
-        raise InputError(f'{path}: save this manifest as "CSV UTF-8"')
-    table = read_table(path, ["path"])
-    if table is None:
-        raise InputError(f"{path}: a manifest needs a header row with a column named 'path'")
+def read_manifest(manifest: Any) -> list[Clip]:
+    """The clips that a file or a DataFrame lists, without their output names."""
+    if is_dataframe(manifest):
+        source, unit, folder = "the DataFrame", "row", Path()
+        table: Table | None = dataframe_table(manifest)
+    else:
+        if manifest.suffix.lower() in SPREADSHEET_SUFFIXES:
+            raise InputError(f'{manifest}: save this manifest as "CSV UTF-8"')
+        source, unit, folder = str(manifest), "line", manifest.parent
+        table = read_table(manifest, ["path"])
+    if table is None or "path" not in table.names:
+        raise InputError(f"{source}: a manifest needs a header row with a column named 'path'")
     names = {key: key if key in _KNOWN else name for key, name in table.names.items()}
-    locate = _locator(path.parent)
+    locate = _locator(folder)
     clips = []
     for line, cells in table.rows:
         is_comment = next(iter(cells.values())).startswith("# ")
         if is_comment and not (cells["path"] and os.path.lexists(locate(cells["path"]))):
             continue
-        if not cells["path"]:
-            raise InputError(f"{path}, line {line}: the path is empty")
-        known = {key: cells[key] for key in _KNOWN if cells.get(key, "") not in _MISSING}
-        label = canonical_class(known["label"]) if "label" in known else None
-        columns = {names[key]: cell for key, cell in cells.items() if key != "path"}
-        clips.append(
-            Clip(
-                locate(cells["path"]),
-                label=label,
-                subject=known.get("subject"),
-                baseline=locate(known["baseline"]) if "baseline" in known else None,
-                points=locate(known["points_file"]) if "points_file" in known else None,
-                columns=columns | ({"label": label} if label else {}),
-            )
-        )
+        try:
+            clips.append(_read_row(cells, names, locate))
+        except InputError as error:
+            raise InputError(f"{source}, {unit} {line}: {error}") from None
     if not clips:
-        raise InputError(f"{path}: the manifest lists no clips")
+        raise InputError(f"{source}: the manifest lists no clips")
     return clips
+
+
+def _read_row(cells: dict[str, str], names: dict[str, str], locate: Callable[[str], Path]) -> Clip:
+    if not cells["path"]:
+        raise InputError("the path is empty")
+    known = {key: cells[key] for key in _KNOWN if cells.get(key, "") not in _MISSING}
+    label = canonical_class(known["label"]) if "label" in known else None
+    start, end = (_seconds(key, known[key]) if key in known else None for key in _WINDOW)
+    if end is not None and end <= (start or 0):
+        raise InputError(f"end_s must be after start_s; got {start or 0:g} to {end:g}")
+    columns = {names[key]: cell for key, cell in cells.items() if key != "path"}
+    return Clip(
+        locate(cells["path"]),
+        label=label,
+        subject=known.get("subject"),
+        baseline=locate(known["baseline"]) if "baseline" in known else None,
+        points=locate(known["points_file"]) if "points_file" in known else None,
+        start_s=start,
+        end_s=end,
+        face_index=_face(known["face_index"]) if "face_index" in known else None,
+        columns=columns | ({"label": label} if label else {}),
+    )
+
+
+def _seconds(key: str, cell: str) -> float:
+    if (seconds := parse_number(cell)) is None:
+        raise InputError(f"{key} must be a number of seconds, such as 90.5; got {cell[:30]!r}")
+    return seconds
+
+
+def _face(cell: str) -> int | str:
+    if cell.lower() == "all":
+        return "all"
+    number = parse_number(cell)
+    if number is None or not number.is_integer() or number < 0:
+        raise InputError(f"face_index must be a whole number from 0, or 'all'; got {cell[:30]!r}")
+    return int(number)
 
 
 def fold_name(name: str) -> str:

@@ -13,12 +13,17 @@ from torchtrack.errors import InputError
 from torchtrack.io.picture import Picture
 
 MIN_FRAME_SIDE = 8
+MAX_FRAME_PIXELS = 80_000_000  # 8K video has 35 million
 
 Frame = NDArray[np.uint8]
 
 
 def check_size(height: int, width: int, name: object) -> None:
     """Refuse a frame size outside the stated limits."""
+    if height * width > MAX_FRAME_PIXELS:
+        raise InputError(
+            f"{name}: a frame may have at most {MAX_FRAME_PIXELS:,} pixels; got {width}x{height}"
+        )
     if min(height, width) < MIN_FRAME_SIDE or max(height, width) > MAX_FRAME_SIDE:
         raise InputError(
             f"{name}: a frame's sides must be from {MIN_FRAME_SIDE} to {MAX_FRAME_SIDE:,} pixels; "
@@ -35,11 +40,12 @@ class Reader(ABC):
     """One clip's upright frames, in order.
 
     Attributes:
-        in_memory: Whether `read` hands back the caller's own array.
+        in_memory: Whether the frames are the caller's own array.
         size: (height, width) of the first frame. A video's may change on the way.
         length: Roughly how many frames there are, if the source says.
         fps: The usual number of frames a second.
         pixel_aspect: The pixels' width over their height, if the file states it.
+        files: For images, the name of each frame that has been read so far; otherwise None.
         damage: Why the frames end early or have gaps. Final once the clip is read to its end.
     """
 
@@ -48,14 +54,15 @@ class Reader(ABC):
     length: int | None = None
     fps: float = DEFAULT_FPS
     pixel_aspect: Fraction | None = None
+    files: list[str] | None = None
     damage: str | None = None
 
     @abstractmethod
     def read(self, count: int) -> tuple[Any, NDArray[np.float64]]:
         """The next `count` frames, or those that are left, and their times in seconds.
 
-        Frames are a list of uint8 arrays, (H, W) or RGB (H, W, 3). They may be views of the
-        decoder's memory, so copy one before drawing on it.
+        Frames are uint8, (H, W) or RGB (H, W, 3). They may be views of the decoder's or the
+        caller's memory, so copy one before drawing on it.
         """
 
     def pictures(self, count: int) -> tuple[list[Picture], NDArray[np.float64]]:

@@ -4,6 +4,8 @@ import csv
 import io
 import math
 import re
+import sys
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -64,9 +66,7 @@ def read_table(path: Path, required: Collection[str]) -> Table | None:
     start, header, delimiter = max(headers, key=lambda each: len(each[1]))
     if len(header) == 1:  # a lone column has no delimiter, and its cells may hold any
         delimiter = "\0"
-    keys = [column_key(name) for name in header]
-    if twice := next((key for key in keys if key and keys.count(key) > 1), None):
-        raise InputError(f"{path}, line {start}: two columns are named {twice!r}")
+    keys = _column_keys(header, f"{path}, line {start}")
     rows = []
     try:
         for line, cells in _split(text, delimiter):
@@ -82,6 +82,38 @@ def read_table(path: Path, required: Collection[str]) -> Table | None:
     except csv.Error as error:
         raise InputError(f"{path}: not valid CSV ({error})") from error
     return Table({key: name for key, name in zip(keys, header, strict=True) if key}, rows)
+
+
+def is_dataframe(value: object) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(value, pandas.DataFrame)
+
+
+def dataframe_table(frame: Any) -> Table:
+    """A DataFrame's cells as text. A named index counts as a column, and rows count from 0."""
+    frame = frame.reset_index([name for name in frame.index.names if name and name not in frame])
+    header = [str(name).strip() for name in frame.columns]
+    keys = _column_keys(header, "the DataFrame")
+    rows = [dict(zip(keys, cells, strict=True)) for cells in _as_text(frame)]
+    return Table(
+        dict(zip(keys, header, strict=True)),
+        [(number, cells) for number, cells in enumerate(rows) if any(cells.values())],
+    )
+
+
+def _as_text(frame: Any) -> list[list[str]]:
+    # A column of whole numbers with a gap in it is held as floats.
+    return [
+        [str(cell).removesuffix(".0" if isinstance(cell, float) else "").strip() for cell in row]
+        for row in frame.astype(object).where(frame.notna(), "").to_numpy().tolist()
+    ]
+
+
+def _column_keys(header: Sequence[str], place: str) -> list[str]:
+    keys = [column_key(name) for name in header]
+    if twice := next((key for key, count in Counter(keys).items() if key and count > 1), None):
+        raise InputError(f"{place}: two columns are named {twice!r}")
+    return keys
 
 
 def _split(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
