@@ -8,28 +8,65 @@ import torch
 from torchtrack.errors import NetworksUnavailableError
 from torchtrack.face import weights
 from torchtrack.face.crop import Region, cut
-from torchtrack.face.lookout import find_landmarks
+from torchtrack.face.finder import find_faces
+from torchtrack.face.inference import Networks, networks
 from torchtrack.face.tflite import Network
 from torchtrack.io.pointfiles import read_points
 from torchtrack.landmarks import eye_distance, from_scheme
 
+# MediaPipe 0.10.21 in frame 40 of Talking Face: its crop, and some landmarks in that crop.
+MEDIAPIPE_POSE = [[2.62703, 0.31602, 106.50234], [-0.31602, 2.62703, 94.81513]]
+MEDIAPIPE_LANDMARKS = {
+    1: (98.68, 99.73),
+    152: (95.33, 161.26),
+    0: (97.15, 115.92),
+    17: (96.4, 136.39),
+    61: (72.98, 120.88),
+    291: (119.33, 120.87),
+    33: (68.51, 73.7),
+    159: (76.53, 71.01),
+    263: (128.35, 73.54),
+    374: (119.94, 75.07),
+}
 
-@pytest.mark.parametrize(("name", "size"), [(weights.DETECTOR, 128), (weights.MESH, 192)])
-def test_the_networks_agree_with_opencv_and_ignore_their_batch(name, size):
-    network = Network(weights.read_network(name), torch.device("cpu"))
-    images = torch.rand(3, 1, size, size, generator=torch.Generator().manual_seed(0))
-    reference = cv2.dnn.readNetFromTFLite(str(weights.models_folder() / name))
-    reference.setInput(images[:1].repeat(1, 3, 1, 1).numpy())
+
+def test_the_near_detector_agrees_with_opencv():
+    network = Network(weights.read_network(weights.DETECTOR), torch.device("cpu"), (0, 1))
+    images = torch.rand(1, 3, 128, 128, generator=torch.Generator().manual_seed(0))
+    reference = cv2.dnn.readNetFromTFLite(str(weights.models_folder() / weights.DETECTOR))
+    reference.setInput(images.numpy())
     outputs = sorted(reference.forward(reference.getUnconnectedOutLayersNames()), key=np.size)
-    expected = np.concatenate([output.ravel() for output in outputs[::-1]])
-    np.testing.assert_allclose(network(images)[0], expected, atol=0.02, rtol=1e-3)
-    assert torch.equal(network(images)[2], network(images[2:])[0])
+    for ours, theirs in zip(network(images), outputs[::-1], strict=True):
+        np.testing.assert_allclose(ours[0], theirs.ravel(), atol=0.02, rtol=1e-3)
+
+
+@pytest.mark.parametrize("name", Networks._fields)
+def test_a_network_ignores_its_batch(name):
+    job = getattr(networks(torch.device("cpu")), name)
+    generator = torch.Generator().manual_seed(0)
+    images = torch.randint(256, (5, job.size, job.size, 3), generator=generator).byte()
+    with torch.inference_mode():
+        assert torch.equal(job.forward(images)[4], job.forward(images[4:])[0])
+
+
+def test_the_refined_mesh_repeats_mediapipes_own_output(data):
+    """Given the crop that MediaPipe took, which its mesh of the frame before decides."""
+    video = cv2.VideoCapture(str(data / "talkingface/talkingface.mp4"))
+    frame = [video.read()[1] for _ in range(41)][-1][..., ::-1].copy()
+    pose = np.array(MEDIAPIPE_POSE)
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    crop = cv2.warpAffine(frame, pose, (192, 192), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    with torch.inference_mode():
+        row = networks(torch.device("cpu")).mesh.forward(torch.from_numpy(crop[None]))
+    mesh = row[0, 1:].view(-1, 3)[list(MEDIAPIPE_LANDMARKS), :2].numpy()
+    assert np.abs(mesh - list(MEDIAPIPE_LANDMARKS.values())).mean() < 0.1
 
 
 def test_the_points_found_lie_near_hand_marked_ones(data):
-    for image in sorted((data / "imm").glob("0[1-4]-[1-3]?.jpg")):
-        marks = read_points(image.with_suffix(".asf"), clip=image)
-        found = from_scheme(find_landmarks(cv2.imread(str(image), 0)), "mesh")
+    files = sorted((data / "imm").glob("0[1-4]-[1-3]?.jpg"))
+    for file, meshes in zip(files, find_faces(cv2.imread(str(f), 0) for f in files), strict=True):
+        marks = read_points(file.with_suffix(".asf"), clip=file)
+        [found] = from_scheme(meshes, "mesh")[..., :2]
         assert np.linalg.norm(found - marks, axis=1).mean() < 0.08 * eye_distance(marks)
 
 

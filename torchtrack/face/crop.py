@@ -1,19 +1,35 @@
-"""Cutting an upright, low-pass filtered grey square out of a frame in host memory."""
+"""Cutting an upright, low-pass filtered square out of a frame."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from torchtrack.io.picture import Picture
+from torchtrack.io.reader import on_host
 from torchtrack.ops.poses import MAX_STRIDE
 
 Image = NDArray[np.uint8]
 
+# From luma and the blue and red differences to RGB (ITU-R BT.601), less their offsets.
+_TO_RGB = np.array([[1, 0, 1.402], [1, -0.344136, -0.714136], [1, 1.772, 0]])
+# A network's crop is stretched until its grey levels span this many.
+_CONTRAST = 160
 
-def cut(frame: Image, pose: NDArray[np.floating], size: int, out: Image | None = None) -> Image:
-    """The (size, size) crop of a grey or RGB frame. Outside the frame, its edge continues.
+
+def cut(
+    frame: Any,
+    pose: NDArray[np.floating],
+    size: int,
+    out: Image | None = None,
+    *,
+    colour: bool = False,
+) -> Image:
+    """The (size, size) crop of a grey or RGB frame: grey, unless `colour` keeps the channels.
+
+    Outside the frame, its edge continues.
 
     `pose` (2, 3) maps the crop's pixels to the frame's. The frame is halved, by averaging, until
     the crop's pixels lie less than `MAX_STRIDE` of its pixels apart.
@@ -27,13 +43,13 @@ def cut(frame: Image, pose: NDArray[np.floating], size: int, out: Image | None =
     reach = (abs(a) + abs(b)) * half
     left, right = _span(x + (a + b) * half, reach, block, width)
     top, bottom = _span(y + (c + d) * half, reach, block, height)
-    frame = frame[top:bottom, left:right]
-    if frame.ndim == 3:
-        frame = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)  # type: ignore[assignment]
+    frame = on_host(frame[top:bottom, left:right])
+    if frame.ndim == 3 and not colour:
+        frame = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
     elif block == 1:  # a copy pulls the face into the cache far faster than the warp would
         frame = frame.copy()
     for _ in range(block.bit_length() - 1):
-        frame = cv2.resize(frame, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)  # type: ignore[assignment]
+        frame = cv2.resize(frame, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     x, y = x - left - (block - 1) / 2, y - top - (block - 1) / 2
     pose = np.array((a / block, b / block, x / block, c / block, d / block, y / block)).reshape(
         2, 3
@@ -70,3 +86,23 @@ class Region(NamedTuple):
     def overlaps(self, other: "Region") -> bool:
         """Whether two face regions are near enough to be the same face."""
         return abs(self.centre - other.centre) < 0.3 * max(abs(self.axis), abs(other.axis))
+
+
+def cut_colour(picture: Picture, region: Region, size: int) -> Image:
+    """A region as the networks take it: RGB (size, size, 3), and brightened if it is dim."""
+    crop: Any = cut(picture.pixels, region.pose(size), size, colour=True)
+    low, high = cv2.minMaxLoc(crop.reshape(size, -1))[:2]
+    if picture.chroma is not None:
+        blue, red, is_full = picture.chroma()
+        shrink = np.divide(blue.shape, picture.size)[::-1, None]
+        pose = (region.pose(size // 2) + np.array([0, 0, 0.5])) * shrink - np.array([0, 0, 0.5])
+        halves = [cut(plane, pose, size // 2) for plane in (blue, red)]
+        crop = cv2.merge([crop, *(cv2.resize(half, (size, size)) for half in halves)])
+        linear = _TO_RGB * (1 if is_full else 255 / np.array([219, 224, 224]))
+        black = np.array([0 if is_full else 16, 128, 128])
+        crop = cv2.transform(crop, np.column_stack([linear, -linear @ black]))
+        low, high = ((level - black[0]) * linear[0, 0] for level in (low, high))
+    if (gain := _CONTRAST / max(high - low, 16)) > 1:
+        darkest = low * (255 - _CONTRAST) / (255 - (high - low))
+        crop = cv2.addWeighted(crop, gain, crop, 0, darkest - low * gain)
+    return crop if crop.ndim == 3 else cv2.cvtColor(crop, cv2.COLOR_GRAY2RGB)  # type: ignore[return-value]

@@ -64,7 +64,7 @@ class Sighting(NamedTuple):
 
 @cache
 def _network(name: str, device: torch.device) -> Network:
-    return Network(read_network(name), device)
+    return Network(read_network(name), device, (0, 1))
 
 
 def warm_up(device: torch.device) -> None:
@@ -80,7 +80,8 @@ def _infer(name: str, images: list[Image], device: torch.device) -> NDArray[np.f
     outputs = []
     for chunk in grey.split(8 if device.type == "cpu" else 256):
         scaled = chunk.float().mul_((1 - darkest) / 255).add_(darkest)
-        outputs.append(_network(name, device)(scaled[:, None]))
+        colour = scaled[..., None].expand(-1, -1, -1, 3).contiguous().permute(0, 3, 1, 2)
+        outputs.append(torch.cat([each.flatten(1) for each in _network(name, device)(colour)], 1))
     return torch.cat(outputs).cpu().numpy()
 
 

@@ -1,67 +1,30 @@
-"""Running the two face networks' TFLite files in torch, so that they batch on either device.
+"""Running the face networks' TFLite files in torch, so that they batch on either device.
 
-The numbers below are field positions and operator codes of the TFLite schema. Only what those two
-files use is here; `weights.read_network` has checked that it is them.
+Only what those files use is here; `weights.read_network` has checked that it is them.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 
-import numpy as np
 import torch
 import torch.nn.functional as F
-from flatbuffers import number_types
-from flatbuffers.table import Table
+from flatbuffers import flexbuffers
 from torch import Tensor
 
-_ADD, _CONCATENATE, _CONV, _DEPTHWISE, _DEQUANTIZE = 0, 2, 3, 4, 6
-_MAX_POOL, _RELU, _RESHAPE, _PAD, _PRELU = 17, 19, 22, 34, 54
-_DTYPES = {0: np.float32, 1: np.float16, 2: np.int32}
+from torchtrack.face.attention import CropMatrix, place_landmarks, sample_crop
+from torchtrack.face.flatbuffer import Operator, read_graph
+
+Layer = Callable[..., Tensor]
 
 
-class _Node:
-    """A FlatBuffers table, read by field position."""
-
-    def __init__(self, contents: bytes, position: int) -> None:
-        self._table = Table(contents, position)
-
-    def _offset(self, field: int) -> int:
-        return self._table.Offset(4 + 2 * field)
-
-    def _at(self, position: int) -> "_Node":
-        return _Node(self._table.Bytes, self._table.Indirect(position))
-
-    def number(self, field: int, kind: Any = number_types.Int8Flags) -> int:
-        return self._table.GetSlot(4 + 2 * field, 0, kind)
-
-    def integer(self, field: int) -> int:
-        return self.number(field, number_types.Int32Flags)
-
-    def array(self, field: int, kind: Any = number_types.Int32Flags) -> np.ndarray:
-        offset = self._offset(field)
-        return self._table.GetVectorAsNumpy(kind, offset) if offset else np.empty(0, np.uint8)
-
-    def child(self, field: int) -> "_Node":
-        return self._at(self._table.Pos + self._offset(field))
-
-    def children(self, field: int) -> list["_Node"]:
-        offset = self._offset(field)
-        start = self._table.Vector(offset)
-        return [self._at(start + 4 * item) for item in range(self._table.VectorLen(offset))]
-
-
-def _convolution(
-    options: _Node, weight: Tensor, bias: Tensor, *, depthwise: bool
-) -> Callable[[Tensor], Tensor]:
-    if weight.shape[-1] == 3:  # a colour layer, which is given grey
-        weight = weight.sum(-1, keepdim=True)
-    weight = weight.permute(3, 0, 1, 2) if depthwise else weight.permute(0, 3, 1, 2)
+def _convolution(operator: Operator, weight: Tensor, bias: Tensor, *, padded: bool) -> Layer:
+    options, is_depthwise = operator.node.child(4), operator.name == "depthwise"
+    weight = weight.permute(3, 0, 1, 2) if is_depthwise else weight.permute(0, 3, 1, 2)
     weight = torch.empty_like(weight, memory_format=torch.channels_last).copy_(weight)
-    stride, groups = (options.integer(1),) * 2, len(weight) if depthwise else 1
-    same = options.number(0) == 0
-    total = max(weight.shape[-1] - stride[0], 0) if same else 0
+    stride, groups = (options.integer(1),) * 2, len(weight) if is_depthwise else 1
+    total = max(weight.shape[-1] - stride[0], 0) if options.byte(0) == 0 else 2 * padded
     uneven, padding = total % 2, (total // 2,) * 2
+    has_relu = options.byte(3 + is_depthwise)
     # `conv2d` picks its CPU algorithm by the batch size, which changes the last bits of a result.
     onednn = weight.is_cpu and torch.backends.mkldnn.is_available()
 
@@ -69,58 +32,83 @@ def _convolution(
         if uneven:
             x = F.pad(x, (0, 1, 0, 1))
         if onednn:
-            return torch.mkldnn_convolution(x, weight, bias, padding, stride, (1, 1), groups)
-        return F.conv2d(x, weight, bias, stride, padding, groups=groups)
+            x = torch.mkldnn_convolution(x, weight, bias, padding, stride, (1, 1), groups)
+        else:
+            x = F.conv2d(x, weight, bias, stride, padding, groups=groups)
+        return x.relu_() if has_relu else x
 
     return convolve
 
 
-def _layer(code: int, operator: _Node, constants: list[Tensor]) -> Callable[..., Tensor]:
-    if code in (_CONV, _DEPTHWISE):
-        return _convolution(operator.child(4), *constants, depthwise=code == _DEPTHWISE)
-    if code == _PRELU:
-        return partial(F.prelu, weight=constants[0].flatten())
-    if code == _PAD:
-        return partial(F.pad, pad=(0, 0, 0, 0, 0, int(constants[0][3, 1])))
-    plain: dict[int, Callable[..., Tensor]] = {
-        _ADD: torch.add,
-        _RELU: torch.relu,
-        _MAX_POOL: partial(F.max_pool2d, kernel_size=2),
-        _RESHAPE: lambda x: x.permute(0, 2, 3, 1).flatten(1),
-        _CONCATENATE: lambda *parts: torch.cat(parts, 1),
+def _depth_to_space(x: Tensor) -> Tensor:
+    cells = x.permute(0, 2, 3, 1).unflatten(3, (2, 2, -1)).transpose(2, 3)
+    return cells.flatten(3, 4).flatten(1, 2).permute(0, 3, 1, 2)
+
+
+def _layer(operator: Operator, device: torch.device, *, padded: bool) -> Layer:
+    constants = [torch.from_numpy(each).to(device) for each in operator.constants]
+    match operator.name:
+        case "conv" | "depthwise":
+            return _convolution(operator, *constants, padded=padded)
+        case "prelu":
+            return partial(F.prelu, weight=constants[0].flatten())
+        case "pad":
+            return partial(F.pad, pad=(0, 0, 0, 0, 0, int(operator.constants[0][3, 1])))
+        case "add" if operator.node.has(4) and operator.node.child(4).byte(0):
+            return lambda first, second: (first + second).relu_()
+        case "multiply":  # by a number, or a matrix's first two rows less their depth
+            factor = constants[0][0, :2, [0, 1, 3]] if constants[0].ndim == 3 else constants[0]
+            return partial(torch.mul, other=factor)
+        case "resize":
+            return partial(F.interpolate, scale_factor=2, mode="bilinear")
+        case "Landmarks2TransformMatrix":
+            return CropMatrix(flexbuffers.Loads(bytes(operator.node.data(5))), device)
+        case "TransformTensorBilinear":
+            options = flexbuffers.Loads(bytes(operator.node.data(5)))
+            return partial(sample_crop, side=options["output_width"])
+    plain: dict[str, Layer] = {
+        "add": torch.add,
+        "relu": torch.relu,
+        "max_pool": partial(F.max_pool2d, kernel_size=2),
+        "reshape": lambda x: x.permute(0, 2, 3, 1).flatten(1) if x.ndim == 4 else x,
+        "slice": lambda x: x.flatten(1),
+        "concatenate": lambda *parts: torch.cat(parts, 1),
+        "depth_to_space": _depth_to_space,
+        "TransformLandmarks": place_landmarks,
     }
-    return plain[code]
+    return plain[operator.name]
 
 
 class Network:
-    """A function from grey images (B, 1, H, W) to its outputs, flattened and joined."""
+    """A function from RGB images (B, 3, H, W) to the outputs at the places `wanted`.
 
-    def __init__(self, contents: bytes, device: torch.device) -> None:
-        model = _Node(contents, int.from_bytes(contents[:4], "little"))
-        codes = [code.number(0) for code in model.children(1)]
-        graph, buffers = model.children(2)[0], model.children(4)
-        constants = {}
-        for index, tensor in enumerate(graph.children(0)):
-            data = buffers[tensor.integer(2)].array(0, number_types.Uint8Flags)
-            if data.size:
-                values = data.view(_DTYPES[tensor.number(1)]).reshape(tensor.array(0))
-                constants[index] = torch.from_numpy(values.astype(np.float32)).to(device)
+    Attributes:
+        subsets: For each closer look of the refined mesh, the landmarks that it replaces.
+    """
 
-        self._input, self._outputs = int(graph.array(1)[0]), graph.array(2).tolist()
-        self._layers: list[tuple[Callable[..., Tensor], list[int], int]] = []
-        for operator in graph.children(3):
-            code = codes[operator.integer(0)]
-            inputs, (output,) = operator.array(1).tolist(), operator.array(2).tolist()
-            if code == _DEQUANTIZE:
-                constants[output] = constants[inputs[0]]
-                continue
-            layer = _layer(code, operator, [constants[i] for i in inputs if i in constants])
-            self._layers.append((layer, [i for i in inputs if i not in constants], output))
-        self._last_use = {i: step for step, layer in enumerate(self._layers) for i in layer[1]}
+    def __init__(self, contents: bytes, device: torch.device, wanted: Sequence[int]) -> None:
+        operators, outputs = read_graph(contents)
+        self._outputs = [outputs[place] for place in wanted]
+        # A border of one pixel is left to the convolution that follows it.
+        borders = {
+            each.output: each.inputs[0]
+            for each in operators
+            if each.name == "pad" and each.constants[0][1].any()
+        }
+        needed = set(self._outputs)
+        self._layers: list[tuple[Layer, list[int], int, set[int]]] = []
+        for operator in reversed(operators):
+            if operator.output in needed:
+                inputs = [borders.get(each, each) for each in operator.inputs]
+                layer = _layer(operator, device, padded=inputs != operator.inputs)
+                self._layers.insert(0, (layer, inputs, operator.output, set(inputs) - needed))
+                needed.update(inputs)
+        self.subsets = [each.subset for each, *_ in self._layers if isinstance(each, CropMatrix)]
 
-    def __call__(self, images: Tensor) -> Tensor:
-        values = {self._input: images}
-        for step, (layer, inputs, output) in enumerate(self._layers):
-            arguments = [values.pop(i) if self._last_use[i] == step else values[i] for i in inputs]
-            values[output] = layer(*arguments)
-        return torch.cat([values[i].flatten(1) for i in self._outputs], 1)
+    def __call__(self, images: Tensor) -> list[Tensor]:
+        values = {0: images}
+        for layer, inputs, output, spent in self._layers:
+            values[output] = layer(*[values[each] for each in inputs])
+            for each in spent:
+                del values[each]
+        return [values[each] for each in self._outputs]

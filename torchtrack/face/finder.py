@@ -1,0 +1,158 @@
+"""Finding faces in a picture: detect, fit the mesh, and fit it again if it was badly framed."""
+
+import cmath
+import math
+from collections.abc import Iterable, Sequence
+from itertools import product
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from torchtrack.config import MAX_FACES
+from torchtrack.face.crop import Region
+from torchtrack.face.inference import MARGIN, Detector, Look, Mesh, networks
+from torchtrack.io.picture import Picture
+from torchtrack.landmarks import from_scheme
+from torchtrack.tasks import Task, ask, gather, run
+
+Points = NDArray[np.floating]
+
+# A look is taken again if the face's own region differs from it by more than these: its centre, as
+# a share of its side; and its size and angle, as the length of their complex logarithm.
+_OFF_CENTRE, _OFF_AXIS = 0.05, 0.12
+_MOST_LOOKS = 3
+# A tile's side as a share of the picture's longer one, and the shortest side that is worth a look.
+_TILE, _SMALLEST_TILE = 0.4, 160
+# Where a face's region is under this share of the picture, there may be others too small to see.
+_SMALL_FACE = 0.12
+
+
+class Face(NamedTuple):
+    """A face in one picture: the region that frames it, its 18 points, and its mesh if any."""
+
+    region: Region
+    points: Points
+    mesh: Mesh | None = None
+
+    @classmethod
+    def of(cls, mesh: Mesh) -> "Face":
+        flat = mesh[:, 0] + 1j * mesh[:, 1]
+        turn = cmath.rect(1, cmath.phase(flat[263] - flat[33]))
+        level = flat / turn
+        low = complex(level.real.min(), level.imag.min())
+        high = complex(level.real.max(), level.imag.max())
+        side = max((high - low).real, (high - low).imag, 1) * MARGIN
+        return cls(
+            Region((low + high) / 2 * turn, side * turn), from_scheme(mesh, "mesh")[:, :2], mesh
+        )
+
+
+class Finder(Protocol):
+    """What finds faces for a tracker."""
+
+    def look(self, picture: Picture, region: Region) -> Task[Face | None]:
+        """The face that lies about in `region`."""
+
+    def search(
+        self, picture: Picture, known: Sequence[Region] = (), turn: int | None = None
+    ) -> Task[list[Face]]:
+        """The faces other than those `known`, the largest first.
+
+        A search is thorough unless it is given its `turn`, a count of the searches before it. Then
+        it takes just one of the views in which unusual faces show.
+        """
+
+
+def whole(picture: Picture) -> Region:
+    """The square around the picture."""
+    height, width = picture.size
+    return Region(complex(width - 1, height - 1) / 2, max(height, width))
+
+
+def _tiles(picture: Picture) -> list[Region]:
+    """Squares that cover the picture, and overlap by a fifth or more."""
+    side = _TILE * max(picture.size)
+
+    def centres(length: int) -> Iterable[float]:
+        count = math.ceil((length - side) / (0.8 * side)) + 1
+        return np.linspace(side / 2, length - side / 2, count) if count > 1 else [length / 2]
+
+    places = product(*map(centres, picture.size)) if side >= _SMALLEST_TILE else ()
+    return [Region(complex(x, y), side) for y, x in places]
+
+
+class NetworkFinder:
+    """Finds faces with the detectors, and confirms each with the mesh."""
+
+    def __init__(self, device: torch.device) -> None:
+        self._device = device
+
+    def look(self, picture: Picture, region: Region) -> Task[Face | None]:
+        for _ in range(_MOST_LOOKS):
+            [mesh] = yield from ask(networks(self._device).mesh, [Look(picture, region)])
+            if mesh is None:
+                return None
+            face, shown = Face.of(mesh), region
+            region = face.region
+            is_centred = abs(region.centre - shown.centre) < _OFF_CENTRE * abs(region.axis)
+            if is_centred and abs(cmath.log(region.axis / shown.axis)) < _OFF_AXIS:
+                break
+        return face
+
+    def search(
+        self, picture: Picture, known: Sequence[Region] = (), turn: int | None = None
+    ) -> Task[list[Face]]:
+        _, near, far = networks(self._device)
+        centre, side = view = whole(picture)
+        faces = yield from self._confirmed(picture, [(far, view)], known)
+        regions = [*known, *(face.region for face in faces)]
+        tiles = [(far, tile) for tile in _tiles(picture)]
+        stages: list[list[tuple[Detector, Region]]] = []
+        if not regions:
+            close = [(near, view), (near, Region(centre, 2 * side))]
+            turned = [(far, Region(centre, side * 1j**quarters)) for quarters in (1, 2, 3)]
+            stages = [close, turned, tiles]
+        elif min(abs(region.axis) for region in regions) < _SMALL_FACE * abs(side):
+            stages = [tiles]
+        if turn is not None and (views := [each for stage in stages for each in stage]):
+            stages = [[views[turn % len(views)]]]
+        for stage in stages:
+            if more := (yield from self._confirmed(picture, stage, regions)):
+                faces += more
+                break
+        faces.sort(key=lambda face: -abs(face.region.axis))
+        return faces[: max(MAX_FACES - len(known), 0)]
+
+    def _confirmed(
+        self, picture: Picture, views: list[tuple[Detector, Region]], known: Sequence[Region]
+    ) -> Task[list[Face]]:
+        found = yield from gather(ask(job, [Look(picture, view)]) for job, view in views)
+        regions = _distinct([(region,) for [own] in found for region in own], known)
+        faces = yield from gather(self.look(picture, region) for (region,) in regions)
+        return _distinct([face for face in faces if face], known)
+
+
+def _distinct(items: list[Any], known: Sequence[Region]) -> list[Any]:
+    """The items whose region, their first field, overlaps no known or earlier one."""
+    kept, taken = [], list(known)
+    for item in items:
+        if not any(item[0].overlaps(other) for other in taken):
+            kept.append(item)
+            taken.append(item[0])
+    return kept
+
+
+def find_faces(images: Iterable[Any]) -> list[Mesh]:
+    """The meshes (F, 468, 3) of the faces in each grey or RGB image, the largest first."""
+    finder = NetworkFinder(torch.device("cpu"))
+    found = run(gather(finder.search(Picture(image)) for image in images))
+    return [np.array([face.mesh for face in own], np.float32).reshape(-1, 468, 3) for own in found]
+
+
+def fit_meshes(images: Iterable[Any], meshes: Iterable[Mesh]) -> list[Mesh | None]:
+    """Each image's mesh from one look, framed by a rough one; None where no face is there."""
+    pairs = zip(images, meshes, strict=True)
+    looks = [Look(Picture(image), Face.of(mesh).region) for image, mesh in pairs]
+    return list(run(ask(networks(torch.device("cpu")).mesh, looks)))

@@ -1,0 +1,135 @@
+"""MediaPipe's two face detectors and its refined mesh, as jobs that take views in batches."""
+
+from collections.abc import Iterator
+from functools import cache, cached_property
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from torchtrack.face.crop import Region, cut_colour
+from torchtrack.face.tflite import Network
+from torchtrack.face.weights import DETECTOR, FAR_DETECTOR, REFINED_MESH, read_network
+from torchtrack.io.picture import Picture
+
+Mesh = NDArray[np.float32]
+# A face's region is this much larger than the face.
+MARGIN = 1.5
+_BATCH = {"cpu": 4}
+
+
+class Look(NamedTuple):
+    """What a network is shown."""
+
+    picture: Picture
+    region: Region
+
+
+class _Inference:
+    """A network, read from its file on first use."""
+
+    name: str
+    size: int
+    darkest: float
+    outputs: tuple[int, ...]
+
+    def __init__(self, device: torch.device) -> None:
+        self._device = device
+
+    @cached_property
+    def network(self) -> Network:
+        return Network(read_network(self.name), self._device, self.outputs)
+
+    def forward(self, images: Tensor) -> Tensor:
+        """A row of results for each of the uint8 images (B, S, S, 3)."""
+        scaled = images.permute(0, 3, 1, 2).float().mul_((1 - self.darkest) / 255)
+        return self._join(*self.network(scaled.add_(self.darkest) if self.darkest else scaled))
+
+    def _join(self, *outputs: Tensor) -> Tensor:
+        return torch.cat(outputs, 1)
+
+    @torch.inference_mode()
+    def _rows(self, looks: list[Look]) -> NDArray[np.float32]:
+        count, rows = _BATCH.get(self._device.type, 256), []
+        for first in range(0, len(looks), count):
+            images = np.stack([cut_colour(*look, self.size) for look in looks[first:][:count]])
+            rows.append(self.forward(torch.from_numpy(images).to(self._device, non_blocking=True)))
+        return torch.cat(rows).cpu().numpy()
+
+
+class MeshNetwork(_Inference):
+    """Gives each look's mesh (468, 3) in the picture's pixels, or None if it shows no face."""
+
+    name, size, darkest, outputs = REFINED_MESH, 192, 0.0, (6, 0, 1, 2, 3)
+    patience = 1
+
+    def __call__(self, looks: list[Look]) -> list[Mesh | None]:
+        return [
+            self._placed(row[1:].reshape(-1, 3), look.region) if row[0] > 0 else None
+            for look, row in zip(looks, self._rows(looks), strict=True)
+        ]
+
+    def _join(self, *outputs: Tensor) -> Tensor:
+        log_odds, coarse, *closer = outputs
+        mesh = coarse.view(len(coarse), -1, 3).clone()
+        for subset, points in zip(self.network.subsets, closer, strict=True):
+            mesh[..., :2].index_copy_(1, subset, points)
+        return torch.cat([log_odds.flatten(1), mesh.flatten(1)], 1)
+
+    def _placed(self, local: Mesh, region: Region) -> Mesh:
+        step = region.axis / self.size
+        flat = (local[:, 0] + 1j * local[:, 1] - self.size / 2 * (1 + 1j)) * step + region.centre
+        return np.stack([flat.real, flat.imag, local[:, 2] * abs(step)], 1, dtype=np.float32)
+
+
+class Detector(_Inference):
+    """Gives the regions of the faces in each look, the surest first."""
+
+    darkest, outputs = -1.0, (0, 1)
+
+    def __init__(
+        self, name: str, size: int, grids: list[tuple[int, int]], device: torch.device
+    ) -> None:
+        """`grids` holds each grid's cells along a side, and the boxes that a cell proposes."""
+        super().__init__(device)
+        self.name, self.size = name, size
+        steps = [((np.arange(cells) + 0.5) / cells - 0.5, boxes) for cells, boxes in grids]
+        self._centres = np.concatenate([(x + 1j * x[:, None]).repeat(boxes) for x, boxes in steps])
+
+    def __call__(self, looks: list[Look]) -> list[list[Region]]:
+        rows = zip(looks, self._rows(looks), strict=True)
+        return [list(self._regions(row, look.region)) for look, row in rows]
+
+    def _regions(self, row: NDArray[np.float32], view: Region) -> Iterator[Region]:
+        boxes, log_odds = np.split(row, [16 * len(self._centres)])
+        found = np.flatnonzero(log_odds > 0)
+        found = found[np.argsort(-log_odds[found], kind="stable")]
+        offset, extent, left, right = boxes.view(np.complex64).reshape(-1, 8)[found, :4].T
+        centres = view.centre + (self._centres[found] + offset / self.size) * view.axis
+        axes = extent.real * np.exp(1j * np.angle(right - left)) * (MARGIN * view.axis / self.size)
+        left_over = np.ones(len(found), bool)
+        while left_over.any():  # the boxes of one face are averaged
+            surest = left_over.argmax()
+            same = left_over & (abs(centres - centres[surest]) <= 0.3 * abs(axes[surest]))
+            yield Region(complex(centres[same].mean()), complex(axes[same].mean()))
+            left_over &= ~same
+
+
+class Networks(NamedTuple):
+    """The mesh, and the detectors for faces above about 10% and 4% of a look's width."""
+
+    mesh: MeshNetwork
+    near: Detector
+    far: Detector
+
+
+@cache
+def networks(device: torch.device) -> Networks:
+    """The networks on a device. Their files are read, or fetched, when they first run."""
+    return Networks(
+        MeshNetwork(device),
+        Detector(DETECTOR, 128, [(16, 2), (8, 6)], device),
+        Detector(FAR_DETECTOR, 192, [(48, 1)], device),
+    )
