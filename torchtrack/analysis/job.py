@@ -10,7 +10,7 @@ from typing import Any
 from torchtrack.analysis.methods import Method, Source
 from torchtrack.analysis.overview import Finished, Outcome, overview_names, write_overview
 from torchtrack.analysis.results import DECIMALS, ClipResult
-from torchtrack.analysis.workers import clip_bytes, count_workers, deal, spread
+from torchtrack.analysis.workers import clip_bytes, count_workers, spread
 from torchtrack.config import check_count
 from torchtrack.errors import InputError
 from torchtrack.io.inputs import OVERLAY_SUFFIX, Clip
@@ -79,7 +79,7 @@ class Job:
                 progress(0, self.reused + len(failures))
             sizes = {index: clip_bytes(self.clips[index].path) for index in self._records}
             count = self._workers or count_workers(list(sizes.values()), self.method.config.device)
-            spread(self._work, deal(sizes, count), listen)
+            spread(self._work, sizes, count, listen)
             return write_overview(
                 self.folder, self.method, lambda: self._finished(failures), remark=self._remark
             )
@@ -123,7 +123,11 @@ class Job:
         names = self._files(clip).values()
         return all(name in digests and digests[name] == self.folder.digest(name) for name in names)
 
-    def _work(self, share: list[int], tell: Callable[..., None]) -> None:
+    def _work(self, items: Iterator[int], tell: Callable[..., None]) -> None:
+        for item in items:
+            self._work_on([item], tell)
+
+    def _work_on(self, share: list[int], tell: Callable[..., None]) -> None:
         sources = [Source.of(self.clips[index]) for index in share]
         spools: dict[int, FaceSpool] = defaultdict(FaceSpool)
         try:

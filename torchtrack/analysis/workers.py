@@ -1,27 +1,47 @@
-"""Spreading clips over processes that end with their parent."""
+"""A pool of processes that draw clips from one queue, and end with their parent."""
 
 import multiprocessing
 import os
 import signal
 import sys
 import threading
-import time
-import traceback
-from collections.abc import Callable, Sequence
-from multiprocessing.connection import wait
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ProcessPoolExecutor, wait
+from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import torch
 from threadpoolctl import threadpool_limits
 
-# Work on a share of the clips, and a function through which it tells the parent how it goes.
-Work = Callable[[list[int], Callable[..., None]], None]
+from torchtrack.io.machine import limit_cores, memory_limit
+
+# Takes a number of new frames; when an item ends, also that item and why it failed, or None.
+Tell = Callable[..., None]
+# Does items until there are no more, drawing each when it has room.
+Work = Callable[[Iterator[int], Tell], None]
 
 _MEMORY_PER_WORKER = 2**30
 # A worker that must import torch or start CUDA takes seconds, in which it could track this much.
 _BYTES_PER_SLOW_START = 4 * 2**20
+_MOST_ON_WINDOWS = 61  # which waits on at most 64 handles
+# An item with more than this share of the work would keep one worker busy while the others idle.
+_DOMINANT = 0.75
+_NEWS_SECONDS = 0.05
+_KILLED = "the process that read it was ended, perhaps for lack of memory"
+
+
+class _Queue(NamedTuple):
+    """What the workers share: `items`, how many of them are `drawn`, and `news` for the parent."""
+
+    work: Work
+    items: list[int]
+    drawn: Any
+    news: Any
+
+
+_queue: _Queue  # in a worker
 
 
 def clip_bytes(path: Path) -> int:
@@ -48,99 +68,97 @@ def count_workers(sizes: Sequence[int], device: str) -> int:
     on_gpu = device != "cpu" and torch.cuda.device_count() > 0
     if on_gpu or not _can_fork():
         limits.append(sum(sizes) // _BYTES_PER_SLOW_START)
-    if hasattr(os, "sysconf"):
-        memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    if memory := memory_limit():
         limits.append(memory // (_MEMORY_PER_WORKER * (3 if on_gpu else 1)))
     return max(min(limits), 1)
 
 
-def deal(sizes: dict[int, int], count: int) -> list[list[int]]:
-    """At most `count` shares of about equal size, each with its largest clips first.
+def spread(work: Work, sizes: Mapping[int, int], count: int, listen: Tell) -> None:
+    """Do the items of `sizes`, largest first, in up to `count` processes, which tell `listen`.
 
-    >>> deal({0: 1, 1: 5, 2: 2, 3: 3}, 2)
-    [[1, 0], [3, 2]]
+    What is not worth sharing out is done here, with all cores. An item that kills its process
+    even when it is alone fails, and the others go on.
     """
-    shares: list[list[int]] = [[] for _ in range(min(count, len(sizes)))]
-    loads = [0] * len(shares)
-    for index in sorted(sizes, key=lambda index: -sizes[index]):
-        lightest = loads.index(min(loads))
-        shares[lightest].append(index)
-        loads[lightest] += max(sizes[index], 1)
-    return shares
+    items = sorted(sizes, key=lambda item: -sizes[item])
+    if sys.platform == "win32":
+        count = min(count, _MOST_ON_WINDOWS)
+    here = items[:1] if items and sizes[items[0]] > _DOMINANT * sum(sizes.values()) else []
+    shared = items[len(here) :]
+    if min(count, len(shared)) < 2:
+        here, shared = items, []
+    while shared:
+        interrupted, shared = _run_pool(work, shared, min(count, len(shared)), listen)
+        for item in interrupted:
+            if _run_pool(work, [item], 1, listen)[0]:
+                listen(0, item, _KILLED)
+    if here:  # last, since a process that has tracked cannot be forked safely
+        work(iter(here), listen)
 
 
-def spread(work: Work, shares: list[list[int]], listen: Callable[..., None]) -> None:
-    """Do each share in a process of its own, or a lone one here. `listen` hears their news."""
-    if len(shares) < 2:
-        for share in shares:
-            work(share, listen)
-        return
+def _run_pool(
+    work: Work, items: list[int], count: int, listen: Tell
+) -> tuple[list[int], list[int]]:
+    """Return the items that a worker's death interrupted, and those that nobody had drawn."""
     context: Any = multiprocessing.get_context("fork" if _can_fork() else "spawn")
-    workers = {}
-    threads = max(cv2.getNumberOfCPUs() // len(shares), 1)
-    own_threads = cv2.getNumThreads()
+    # Each worker's first item is set aside for it, in case another starts sooner and takes all.
+    queue = _Queue(work, items, context.Value("q", count), context.SimpleQueue())
+    cores = max(cv2.getNumberOfCPUs() // count, 1)
+    own_threads, others = cv2.getNumThreads(), set(multiprocessing.active_children())
     cv2.setNumThreads(1)  # ends OpenCV's threads, which a fork would wait for in vain
+    pool = ProcessPoolExecutor(count, context, _start_worker, (queue, cores))
+    has_started, ended = False, set()
     try:
-        for share in shares:
-            inbox, outbox = context.Pipe(duplex=False)
-            process = context.Process(
-                target=_serve, args=(work, share, outbox, threads), daemon=True
-            )
-            process.start()
-            outbox.close()
-            workers[inbox] = process
-        _gather(list(workers), listen)
-        for process in workers.values():
-            process.join()
-        if code := next((each.exitcode for each in workers.values() if each.exitcode), None):
-            raise ChildProcessError(
-                f"a worker process ended with code {code}, perhaps for lack of memory; "
-                "the same command carries on, and a lower --workers needs less"
-            )
+        running = {pool.submit(_serve, first) for first in items[:count]}
+        while running:
+            done, running = wait(running, _NEWS_SECONDS, FIRST_EXCEPTION)
+            while not queue.news.empty():
+                has_started, news = True, queue.news.get()
+                ended.update(news[1:2])
+                listen(*news)
+            for future in done:
+                future.result()
+        return [], []
+    except BrokenProcessPool as error:
+        if not has_started:
+            raise ChildProcessError("the worker processes cannot start; try --workers 1") from error
+        drawn = queue.drawn.get_obj().value  # without the lock, which the dead may hold
+        return [item for item in items[:drawn] if item not in ended], items[drawn:]
     finally:
-        cv2.setNumThreads(own_threads)
-        for inbox, process in workers.items():
+        for process in set(multiprocessing.active_children()) - others:
             process.kill()
-            process.join()
-            inbox.close()
+        pool.shutdown()
+        queue.news.close()
+        cv2.setNumThreads(own_threads)
 
 
-def _gather(inboxes: list[Any], listen: Callable[..., None]) -> None:
-    while inboxes:
-        ready: list[Any] = wait(inboxes)
-        for inbox in ready:
-            try:
-                news = inbox.recv()
-            except (EOFError, OSError):
-                inboxes.remove(inbox)
-                continue
-            if isinstance(news, Exception):
-                raise news
-            listen(*news)
-        time.sleep(0.02 * (not wait(inboxes, 0)))  # hear many at once, and leave them the cores
-
-
-def _serve(work: Work, share: list[int], outbox: Any, threads: int) -> None:
+def _start_worker(queue: _Queue, cores: int) -> None:
+    global _queue
+    _queue = queue
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
     threading.Thread(target=_follow_parent, daemon=True).start()
     torch.set_num_threads(1)
     threadpool_limits(1, "blas")
-    cv2.setNumThreads(threads)  # which also decode and encode large frames
-    lock = threading.Lock()
+    limit_cores(cores)
+    _tell(0)
 
-    def tell(*news: Any) -> None:
-        with lock:
-            try:
-                outbox.send(news)
-            except BrokenPipeError:
-                os._exit(1)
 
-    try:
-        work(share, tell)
-    except Exception as error:
-        error.add_note(f"In a worker process:\n{traceback.format_exc()}")
-        with lock:
-            outbox.send(error)
+def _serve(first: int) -> None:
+    _queue.work(_draw(first), _tell)
+
+
+def _draw(first: int) -> Iterator[int]:
+    yield first
+    while True:
+        with _queue.drawn.get_lock():
+            place = _queue.drawn.value
+            _queue.drawn.value += 1
+        if place >= len(_queue.items):
+            return
+        yield _queue.items[place]
+
+
+def _tell(*news: Any) -> None:
+    _queue.news.put(news)
 
 
 def _follow_parent() -> None:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from torchtrack.config import DEFAULT_FPS
 from torchtrack.errors import InputError
+from torchtrack.io.machine import core_share
 from torchtrack.io.picture import Chroma, Picture
 from torchtrack.io.reader import Frame, Reader, check_size
 
@@ -98,7 +99,7 @@ class VideoReader(Reader):
         if codec.width and codec.height:
             check_size(codec.height, codec.width, self._path)
         is_large = codec.width * codec.height > _THREADED_PIXELS
-        codec.thread_count = min(cv2.getNumThreads(), 4) if is_large else 1
+        codec.thread_count = min(core_share(), 4) if is_large else 1
         codec.thread_type = "AUTO"
         self.fps = float(self._stream.guessed_rate or self._stream.average_rate or DEFAULT_FPS)
         seconds = (self._container.duration or 0) / av.time_base
