@@ -30,6 +30,12 @@ def test_window_moments_are_exact(side, size):
         assert torch.equal(got.cpu(), expected)
 
 
+def test_the_probe_runs():
+    from torchtrack.kernels.probe import launch
+
+    assert launch(torch.device(DEVICE)) == 1
+
+
 def test_solver_matches_cholesky():
     from torchtrack.kernels.solve import solve_positive
 

@@ -81,7 +81,7 @@ def resident(name: str, how: str) -> Measure:
 def eager() -> Measure:
     """Plain torch: no graph, and no kernel but the one that cuts the crops."""
     trackers = {name: _make(name) for name in TRACKERS}
-    kernels.AVAILABLE = False
+    kernels.USABLE[torch.cuda.current_device()] = False
     for tracker in trackers.values():
         model = tracker._model
         tracker._idle_steppers.append(
