@@ -27,6 +27,33 @@ def test_maps_match_opencv(count, side, size, device):
         )
 
 
+KINDS = {
+    "0 to 1": lambda x: x / 255,
+    "0 to 255": lambda x: x.float(),
+    "-1 to 1": lambda x: x.double() / 127.5 - 1,
+    "normalised": lambda x: (x / 255 - 0.45) / 0.22,
+    "16 bits": lambda x: x.int() * 257,
+    "8 bits": lambda x: x,
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("size", [15, 41])
+def test_any_range_and_shape_matches_opencv_with_or_without_standardising(kind, size, device):
+    image = 200 + pixels(50, 70) // 8
+    template = image[4 : 4 + size, 7 : 7 + size] - pixels(size, size, seed=1) // 32
+    expected = cv2.matchTemplate(image.numpy(), template.numpy(), cv2.TM_CCOEFF_NORMED)
+    image, template = (KINDS[kind](each).to(device) for each in (image, template))
+    for given in (template, template.flatten(), standardise(template.flatten())):
+        np.testing.assert_allclose(ncc_maps(image, given).cpu(), expected, atol=4e-3)
+    assert float(standardise(template.flatten()).norm()) == pytest.approx(1, abs=1e-4)
+
+
+def test_a_map_does_not_depend_on_its_batch():
+    patches, templates = pixels(9, 18, 27, 27), standardise(pixels(9, 18, 225, seed=1))
+    assert torch.equal(ncc_maps(patches, templates)[4], ncc_maps(patches[4], templates[4]))
+
+
 def test_faint_bright_texture_matches_float64():
     patch = 252 + pixels(1, 1, 27, 27) // 64
     template = patch[..., 3:18, 5:20].flatten(2)
@@ -55,6 +82,15 @@ def test_patches_at_the_border_move_inside(device):
     assert corners.tolist() == [[[3, 4], [0, 16]], [[14, 0], [0, 2]]]
     assert torch.equal(patches[0, 1].cpu(), images[0, 16:, :6])
     assert torch.equal(patches[1, 0].cpu(), images[1, :4, 14:])
+
+
+@pytest.mark.parametrize("shape", [(12, 30), (30, 12)])
+def test_patches_come_from_frames_that_are_not_square(shape):
+    images = pixels(2, *shape)
+    patches, corners = cut_patches(images, [[[3.7, 4]], [[99, 99]]], 6, 4)
+    assert corners.tolist() == [[[3, 4]], [[shape[1] - 6, shape[0] - 4]]]
+    assert torch.equal(patches[0, 0], images[0, 4:8, 3:9])
+    assert torch.equal(patches[1, 0], images[1, -4:, -6:])
 
 
 def test_centred_patches_match_opencv(device):

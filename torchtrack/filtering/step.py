@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from torch import Tensor
 
+from torchtrack.errors import InputError
 from torchtrack.filtering.noise import Draws
 from torchtrack.ops.resampling import normalise, resample
 
@@ -44,6 +45,11 @@ def particle_step(
     """
     proposed = propose(draws.uniform)
     weights = normalise(weigh(proposed))
+    if weights.shape[:-1] != proposed.shape[:-2]:
+        raise InputError(
+            f"expected a log weight (..., N) for each particle of {tuple(proposed.shape)}, "
+            f"which is (..., D, N); got {tuple(weights.shape)}"
+        )
     mean = (proposed * weights.unsqueeze(-2)).sum(-1)
     ancestors = resample(weights, draws.picks)
     return Posterior(proposed, weights, mean, ancestors, inherit(proposed, ancestors))

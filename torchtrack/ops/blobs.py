@@ -3,17 +3,18 @@
 import torch
 from torch import Tensor
 
+from torchtrack.ops.arguments import grey_levels
 from torchtrack.ops.ncc import window_sums
 
 
 def dark_pixels(patches: Tensor, *, block: int, margin: float) -> Tensor:
-    """Which pixels of patches (..., H, W) are `margin` darker than the mean of their block.
+    """Which pixels of patches (..., H, W) are `margin` grey levels below their block's mean.
 
-    The result loses `block // 2` pixels on each side, where the block does not fit.
+    `block` is odd. The result loses `block // 2` pixels on each side, where the block does not fit.
     """
-    pixels, half = patches.float(), block // 2
-    sums = window_sums(pixels.flatten(0, -3), block)
-    inner = pixels[..., half:-half, half:-half]
+    pixels, half = grey_levels(patches), block // 2
+    sums = window_sums(pixels.reshape(-1, *pixels.shape[-2:]).contiguous(), block)
+    inner = pixels[..., half : pixels.shape[-2] - half, half : pixels.shape[-1] - half]
     return (inner + margin).mul_(block**2) < sums.reshape(inner.shape)
 
 

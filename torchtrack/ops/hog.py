@@ -11,6 +11,8 @@ import math
 import torch
 from torch import Tensor
 
+from torchtrack.ops.arguments import Numbers, as_floats, grey_levels
+
 ORIENTATIONS = 9
 HOG_LENGTH = 4 * ORIENTATIONS
 # The epsilon of equation 7, as a mean gradient in grey levels.
@@ -65,16 +67,17 @@ def hog_from_maps(maps: Tensor, boxes: Tensor) -> Tensor:
     return sums.div_(length)
 
 
-def hog(patches: Tensor, boxes: Tensor) -> Tensor:
+def hog(patches: Tensor, boxes: Numbers) -> Tensor:
     """The descriptors (..., N, 36) of N boxes in each patch, by cell row, orientation, cell column.
 
     Args:
-        patches: (..., H, W) of whole grey levels. The outermost pixels only lend their gradient.
+        patches: (..., H, W). The outermost pixels only lend their gradient.
         boxes: (..., 4, N): centre x, centre y, width and height, in the patch's pixels. Whatever
             part of a box lies outside its patch is ignored.
 
     >>> ramp = torch.arange(0, 100, 10, dtype=torch.uint8).expand(10, 10)
-    >>> hog(ramp, torch.tensor([[4.5], [4.5], [8], [8]])).view(2, 9, 2)[0, :, 0].round(decimals=2)
+    >>> hog(ramp, [[4.5], [4.5], [8], [8]]).view(2, 9, 2)[0, :, 0].round(decimals=2)
     tensor([0.0000, 0.0000, 0.0000, 0.0000, 0.5000, 0.0000, 0.0000, 0.0000, 0.0000])
     """
-    return hog_from_maps(orientation_maps(patches), boxes)
+    [boxes] = as_floats(boxes, device=patches.device)
+    return hog_from_maps(orientation_maps(grey_levels(patches)), boxes.float())

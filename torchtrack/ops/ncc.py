@@ -1,7 +1,8 @@
 """Normalised cross-correlation (NCC) of a template with every window of a search patch.
 
-Pixels and templates are small whole numbers, so every sum is exact in float32, in any order. That
-makes a clip's result independent of the clips that share its batch, and of the algorithm used.
+8-bit pixels and rounded templates are small whole numbers, so every sum is exact in float32, in any
+order. That makes a row's result independent of its batch, and of the algorithm used. Other pixels,
+and large templates, are summed in float64.
 """
 
 import math
@@ -11,19 +12,32 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from torchtrack import kernels as cuda_kernels
+from torchtrack.errors import InputError
+from torchtrack.ops.arguments import UNIT_WHITE, Numbers, as_floats
 
 # A window whose pixels vary by less than this standard deviation, in grey levels, fades to NCC 0.
 _FLAT = 0.25
 _TEMPLATE_NORM = 1024.0
+# Beyond this size, a window's sum of squares may pass 2**24.
+_LARGEST_EXACT = 32
 # Beyond this size, or below this count, a grouped convolution is slower than a matrix product.
 _LARGEST_CONVOLVED, _FEWEST_CONVOLVED = 16, 32
 
 
-def standardise(templates: Tensor) -> Tensor:
-    """Flattened templates (..., K) with mean 0 and length 1: a dot product is then an NCC."""
-    centred = templates - templates.sum(-1, keepdim=True).div_(templates.shape[-1])
-    length = torch.linalg.vector_norm(centred, dim=-1, keepdim=True)
-    return centred.div_(length.clamp_(min=_FLAT * templates.shape[-1] ** 0.5))
+def standardise(templates: Numbers) -> Tensor:
+    """Flattened templates (..., K) with mean 0 and length 1: a dot product is then an NCC.
+
+    One that varies by less than a quarter of a grey level fades to length 0.
+    """
+    [templates] = as_floats(templates)
+    area = templates.shape[-1]
+    mean = templates.sum(-1, keepdim=True).div_(area)
+    centred = templates - mean
+    flat = _FLAT * area**0.5
+    shortest = mean.gt_(UNIT_WHITE).mul_(flat).clamp_(min=flat / 255)
+    return centred.div_(
+        torch.linalg.vector_norm(centred, dim=-1, keepdim=True).clamp_(min=shortest)
+    )
 
 
 def window_sums(pixels: Tensor, size: int) -> Tensor:
@@ -38,44 +52,70 @@ def window_sums(pixels: Tensor, size: int) -> Tensor:
 
 
 def _products(pixels: Tensor, kernels: Tensor) -> Tensor:
-    count, side, size = len(pixels), pixels.shape[-1], kernels.shape[-1]
-    if size <= _LARGEST_CONVOLVED and count >= _FEWEST_CONVOLVED:
+    (count, height, width), size = pixels.shape, kernels.shape[-1]
+    if size <= _LARGEST_CONVOLVED and count >= _FEWEST_CONVOLVED and pixels.dtype == torch.float32:
         return F.conv2d(pixels[None], kernels[:, None], groups=count)[0]
     # Each kernel column against each column of pixels, then summed along the diagonals. Whole rows
     # are taken, which keeps the loops long; the cells that wrap are dropped at the end.
-    cells = side - size + 1
-    plane = side * cells
-    by_column = torch.bmm(kernels.mT, pixels.flatten(1).unfold(1, plane, side).contiguous())
+    plane = width * (height - size + 1)
+    by_column = torch.bmm(kernels.mT, pixels.flatten(1).unfold(1, plane, width).contiguous())
     diagonals = by_column.as_strided((count, size, plane - size + 1), (size * plane, plane + 1, 1))
-    return diagonals.sum(1).unfold(1, cells, side)
+    return diagonals.sum(1).unfold(1, width - size + 1, width)
 
 
 def _moments(patches: Tensor, kernels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """For each window (M, C, C) of patches less 128: its sums of products, pixels and squares."""
-    if cuda_kernels.run_on(patches.device):
+    """For each window (M, R, C) of patches less 128: its sums of products, pixels and squares."""
+    size = kernels.shape[-1]
+    if patches.dtype != torch.uint8:  # of any range: the largest value is taken for white
+        pixels, kernels = patches.double(), kernels.double()
+        pixels = pixels * (255 / pixels.abs().amax((1, 2), keepdim=True).clamp_(min=1e-30))
+    elif size > _LARGEST_EXACT:
+        pixels, kernels = patches.double(), kernels.double()
+    elif cuda_kernels.run_on(patches.device) and patches.shape[1] == patches.shape[2]:
         from torchtrack.kernels.ncc import moments
 
         return moments(patches, kernels)
-    pixels, size = patches.float().sub_(128), kernels.shape[-1]
-    sums, squares = window_sums(pixels, size), window_sums(pixels * pixels, size)
-    return _products(pixels, kernels), sums, squares
+    else:
+        pixels = patches.float()
+    products, sums = _products(pixels.sub_(128), kernels), window_sums(pixels, size)
+    return products, sums, window_sums(pixels.mul_(pixels), size)
 
 
-def ncc_maps(patches: Tensor, templates: Tensor) -> Tensor:
-    """The NCC (B, P, C, C) of each template with every window of its patch.
+def _kernels(templates: Tensor) -> Tensor:
+    """Templates (M, K) as whole numbers that add up to 0, with a length of about 1024."""
+    area = templates.shape[1]
+    kernels = F.layer_norm(templates, (area,), eps=1e-9).mul_(_TEMPLATE_NORM / area**0.5).round_()
+    # The middle pixel takes up what rounding has added.
+    kernels.select(1, area // 2).sub_(kernels.sum(1))
+    return kernels
+
+
+def ncc_maps(patches: Tensor, templates: Numbers) -> Tensor:
+    """The NCC (..., H - K + 1, W - K + 1) of each template with every window of its patch.
 
     Args:
-        patches: (B, P, S, S) uint8.
-        templates: (B, P, K * K) from `standardise`, or mixtures of such. C is S - K + 1.
+        patches: (..., H, W), fastest as uint8. Other types may have any range.
+        templates: (..., K * K) or (..., K, K), of any range, standardised or not.
 
     A flat window or template gives 0.
+
+    >>> patch = torch.rand(9, 12, generator=torch.Generator().manual_seed(0))
+    >>> round(float(ncc_maps(patch, patch[2:7, 4:9])[2, 4]), 3)
+    1.0
     """
-    area = templates.shape[-1]
-    size = math.isqrt(area)
-    kernels = (templates * _TEMPLATE_NORM).round_().view(-1, area)
-    # The middle pixel takes up what rounding has added, so that the sum is 0 again.
-    kernels[:, area // 2].sub_(kernels.sum(1))
+    [templates] = as_floats(templates, device=patches.device)
+    leading, shape = patches.shape[:-2], patches.shape[-2:]
+    size = math.isqrt(math.prod(templates.shape[len(leading) :]))
+    area = size * size
+    if templates.shape not in ((*leading, area), (*leading, size, size)) or size > min(shape):
+        raise InputError(
+            "expected patches (..., H, W) and templates (..., K * K) or (..., K, K) that fit in "
+            f"them; got {tuple(patches.shape)} and {tuple(templates.shape)}"
+        )
+    kernels = _kernels(templates.float().reshape(-1, area))
     length = torch.linalg.vector_norm(kernels, dim=1).clamp_(min=1).view(-1, 1, 1)
-    products, sums, squares = _moments(patches.flatten(0, 1), kernels.view(-1, size, size))
-    spread = (squares - sums.square().div_(area)).clamp_(min=_FLAT**2 * area).sqrt_().mul_(length)
-    return (products / spread).unflatten(0, patches.shape[:2])
+    patches = patches.contiguous().view(-1, *shape)
+    products, sums, squares = _moments(patches, kernels.view(-1, size, size))
+    spread = squares.sub_(sums.mul_(sums).div_(area)).clamp_(min=_FLAT**2 * area).sqrt_()
+    maps = products / spread.mul_(length)
+    return maps.float().view(*leading, *maps.shape[1:])

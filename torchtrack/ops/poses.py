@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from torchtrack.landmarks import INDEX
+from torchtrack.ops.arguments import Numbers, as_floats
 
 # How far apart the outer eye corners are in every face crop, in pixels.
 EYE_DISTANCE = 64
@@ -11,14 +12,16 @@ EYE_DISTANCE = 64
 MAX_STRIDE = 2.4
 
 
-def transform(pose: Tensor, points: Tensor) -> Tensor:
+def transform(pose: Numbers, points: Numbers) -> Tensor:
     """Points (B, P, 2) mapped by each clip's pose."""
+    pose, points = as_floats(pose, points)
     (across, down, origin), (x, y) = pose.mT.split(1, 1), points.split(1, 2)
     return (across * x).add_(down * y).add_(origin)
 
 
-def invert(pose: Tensor) -> Tensor:
+def invert(pose: Numbers) -> Tensor:
     """The inverse of each pose."""
+    [pose] = as_floats(pose)
     linear = pose[:, :, :2].transpose(1, 2) / pose[:, :, :1].square().sum(1, keepdim=True)
     return torch.cat([linear, -(linear * pose[:, None, :, 2]).sum(-1, keepdim=True)], 2)
 
@@ -32,11 +35,13 @@ def level_pose(points: Tensor, size: int, eye_row: float | Tensor) -> Tensor:
     return torch.stack([across, down, origin], 2)
 
 
-def similarity_fitter(shape: Tensor, trust: Tensor) -> Tensor:
+def similarity_fitter(shape: Numbers, trust: Numbers = 1) -> Tensor:
     """Matrices (B, 6, 2P) from flattened points to the pose that best maps `shape` onto them.
 
     The fit is by least squares with the weights `trust` (P,), and linear in the points.
     """
+    shape, trust = as_floats(shape, trust)
+    trust = trust.expand(shape.shape[1])
     trust = (trust / trust.sum())[:, None]
     centre = (shape * trust).sum(1, keepdim=True)
     centred = shape - centre
@@ -48,6 +53,7 @@ def similarity_fitter(shape: Tensor, trust: Tensor) -> Tensor:
     return torch.stack([cosine, -sine, x, sine, cosine, y], 1).flatten(2)
 
 
-def fit_pose(fitter: Tensor, points: Tensor) -> Tensor:
+def fit_pose(fitter: Tensor, points: Numbers) -> Tensor:
     """The pose that a `similarity_fitter` gives for points (B, P, 2)."""
+    fitter, points = as_floats(fitter, points)
     return (fitter * points.reshape(len(points), 1, -1)).sum(-1).view(-1, 2, 3)

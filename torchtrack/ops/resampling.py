@@ -3,22 +3,27 @@
 import torch
 from torch import Tensor
 
+from torchtrack.ops.arguments import Numbers, as_floats
+
 _BINS_PER_PICK = 4
 _DITHERS = 256
 
 
-def normalise(log_weights: Tensor) -> Tensor:
+def normalise(log_weights: Numbers) -> Tensor:
     """Weights that sum to 1. If every log weight is minus infinity, they are equal."""
+    [log_weights] = as_floats(log_weights)
     return log_weights.clamp(min=-1e30).softmax(-1)
 
 
-def multinomial_picks(uniform: Tensor) -> Tensor:
+def multinomial_picks(uniform: Numbers) -> Tensor:
     """Independent positions in [0, 1), sorted, since a search runs faster through them."""
+    [uniform] = as_floats(uniform)
     return uniform.sort(-1).values
 
 
-def systematic_picks(uniform: Tensor) -> Tensor:
+def systematic_picks(uniform: Numbers) -> Tensor:
     """Evenly spaced positions in [0, 1), shifted together by the first uniform value."""
+    [uniform] = as_floats(uniform)
     count = uniform.shape[-1]
     steps = torch.arange(count, device=uniform.device)
     return ((uniform[..., :1] + steps) / count).clamp_(max=1 - 2**-24)
@@ -53,16 +58,17 @@ def _counted(cumulative: Tensor, table: Tensor) -> Tensor:
     return marks.scatter_add_(-1, ends, torch.ones_like(ends))[..., :-1].cumsum(-1)
 
 
-def resample(weights: Tensor, picks: Tensor) -> Tensor:
+def resample(weights: Numbers, picks: Numbers) -> Tensor:
     """The ancestor (..., N) of each new particle. One of weight 0 is never chosen.
 
     `picks` are positions in [0, 1), or their table from `tabulate`.
 
-    >>> resample(torch.tensor([0.0, 0.75, 0.25]), torch.tensor([0.0, 0.5, 0.9]))
+    >>> resample([0, 0.75, 0.25], [0, 0.5, 0.9])
     tensor([1, 1, 2])
     """
+    if isinstance(picks, Tensor) and picks.dtype == torch.int32:
+        return _counted(as_floats(weights)[0].cumsum(-1), picks)
+    weights, picks = as_floats(weights, picks)
     cumulative = weights.cumsum(-1)
-    if not picks.is_floating_point():
-        return _counted(cumulative, picks)
     ancestors = torch.searchsorted(cumulative, picks * cumulative[..., -1:], right=True)
     return ancestors.clamp_(max=weights.shape[-1] - 1)

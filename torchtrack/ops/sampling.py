@@ -1,12 +1,15 @@
 """Truncated distributions, drawn by inverting their CDF at given uniform noise.
 
-All arguments broadcast. Bounds may be infinite. Where they cross, both move to their midpoint.
+All arguments broadcast, and may be plain numbers. Bounds may be infinite. Where they cross, both
+move to their midpoint.
 """
 
 import math
 
 import torch
 from torch import Tensor
+
+from torchtrack.ops.arguments import Numbers, as_floats
 
 _ROOT_TWO = math.sqrt(2)
 _BELOW_ONE = 1 - 2**-24
@@ -40,17 +43,17 @@ def _fold(centre: Tensor, scale: Tensor, lower: Tensor, upper: Tensor) -> tuple[
 
 
 def truncated_normal(
-    centre: Tensor, scale: Tensor, lower: Tensor, upper: Tensor, uniform: Tensor
+    centre: Numbers, scale: Numbers, lower: Numbers, upper: Numbers, uniform: Numbers
 ) -> Tensor:
     """The quantiles `uniform`, in [0, 1), of a normal distribution cut to [lower, upper].
 
     Always finite and inside the bounds. Beyond 3 standard deviations the hazard rate is taken to
     be linear, which keeps the CDF within 0.001 of the truth however far out the bounds lie.
 
-    >>> values = [torch.tensor(value) for value in (0.0, 1.0, 100.0, math.inf, 0.5)]
-    >>> round(float(truncated_normal(*values)), 3)
+    >>> round(float(truncated_normal(0, 1, 100, math.inf, 0.5)), 3)
     100.007
     """
+    centre, scale, lower, upper, uniform = as_floats(centre, scale, lower, upper, uniform)
     lower, upper = _uncross(lower, upper)
     sign, near, far = _fold(centre, scale, lower, upper)
     uniform = ((uniform - 0.5) * sign).add_(0.5).clamp_(max=_BELOW_ONE)
@@ -71,8 +74,9 @@ def truncated_normal(
     return standard.mul_(sign * scale).add_(centre).clamp_(lower, upper)
 
 
-def normal_mass(centre: Tensor, scale: Tensor, lower: Tensor, upper: Tensor) -> Tensor:
+def normal_mass(centre: Numbers, scale: Numbers, lower: Numbers, upper: Numbers) -> Tensor:
     """The probability that a normal variable lies in [lower, upper]."""
+    centre, scale, lower, upper = as_floats(centre, scale, lower, upper)
     _, near, far = _fold(centre, scale * _ROOT_TWO, lower, upper)
     # Past 9, `erfc` underflows, and slowly.
     return (near.clamp_(-9, 9).erfc_() - far.clamp_(-9, 9).erfc_()).mul_(0.5).clamp_(min=0)
@@ -84,12 +88,13 @@ def _triangular_cdf(centre: Tensor, scale: Tensor, at: Tensor) -> Tensor:
 
 
 def truncated_triangular(
-    centre: Tensor, scale: Tensor, lower: Tensor, upper: Tensor, uniform: Tensor
+    centre: Numbers, scale: Numbers, lower: Numbers, upper: Numbers, uniform: Numbers
 ) -> Tensor:
     """The quantiles of the triangular distribution on `centre` ± `scale`, cut to [lower, upper].
 
     Bounds that miss the triangle give the nearer bound.
     """
+    centre, scale, lower, upper, uniform = as_floats(centre, scale, lower, upper, uniform)
     lower, upper = _uncross(lower, upper)
     low, high = _triangular_cdf(centre, scale, lower), _triangular_cdf(centre, scale, upper)
     signed = (low + uniform * (high - low)) * 2 - 1
@@ -97,7 +102,8 @@ def truncated_triangular(
     return (centre + standard * scale).clamp_(lower, upper)
 
 
-def triangular_mass(centre: Tensor, scale: Tensor, lower: Tensor, upper: Tensor) -> Tensor:
+def triangular_mass(centre: Numbers, scale: Numbers, lower: Numbers, upper: Numbers) -> Tensor:
     """The probability that a variable, triangular on `centre` ± `scale`, lies in [lower, upper]."""
+    centre, scale, lower, upper = as_floats(centre, scale, lower, upper)
     low, high = _triangular_cdf(centre, scale, lower), _triangular_cdf(centre, scale, upper)
     return (high - low).clamp_(min=0)
