@@ -1,0 +1,58 @@
+"""The typical face, and how faces vary. Fitted by experiments/models/fit_typical_face.py."""
+
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from torchtrack.measures.rotations import Array
+
+TYPICAL_FACE_PATH = Path(__file__).with_name("typical_face.npz")
+
+# Where the mesh keeps each of iBUG's 68 points. Two indices mean their midpoint.
+# fmt: off
+_IN_MESH = (
+    127, (234, 93), (93, 132), (132, 58), (58, 172), 136, 149, (176, 148), 152,
+    (400, 377), 378, 365, (288, 397), (361, 288), (323, 361), (454, 323), 356,
+    (70, 46), (63, 53), (105, 52), (66, 65), (107, 55),
+    (336, 285), (296, 295), (334, 282), (293, 283), (300, 276),
+    168, 197, 5, (4, 1), 98, 97, 2, 326, 327,
+    33, 160, 158, 133, 153, 144, 362, 385, 387, 263, 373, 380,
+    61, (40, 39), 37, 0, 267, (270, 269), 291, (321, 405), 314, 17, 84, (91, 181),
+    78, 82, 13, 312, 308, 317, 14, 87,
+)
+# fmt: on
+_FIRST, _SECOND = np.array([np.broadcast_to(indices, 2) for indices in _IN_MESH]).T
+
+
+def mesh_to_68(meshes: Array) -> Array:
+    """iBUG's 68 points (..., 68, D) out of meshes (..., 468, D)."""
+    return (meshes[..., _FIRST, :] + meshes[..., _SECOND, :]) / 2
+
+
+class TypicalFace(NamedTuple):
+    """Lengths are in percent of the outer-eye distance, from midway between those corners.
+
+    Flattened points run x, y, x, y.
+
+    Attributes:
+        mesh: (468, 3) the mean neutral face, seen from the front.
+        rigidity: (468,) each vertex's weight in the head's pose. They sum to 1.
+        follow: (36, 136) how the 68 points move when the 18 do.
+        expression: (36, 36) the covariance of the 18 points in one face's movements.
+        identity: (36, 36) their covariance among neutral faces.
+    """
+
+    mesh: Array
+    rigidity: Array
+    follow: Array
+    expression: Array
+    identity: Array
+
+
+@cache
+def typical_face() -> TypicalFace:
+    """The model that ships with the package."""
+    with np.load(TYPICAL_FACE_PATH) as file:
+        return TypicalFace(*(file[name].astype(float) for name in TypicalFace._fields))
