@@ -17,7 +17,7 @@ from torchtrack.io.picture import Picture
 Mesh = NDArray[np.float32]
 # A face's region is this much larger than the face.
 MARGIN = 1.5
-_BATCH = {"cpu": 4}
+_BATCH = {"cpu": 8}
 
 
 class Look(NamedTuple):
@@ -33,7 +33,7 @@ class _Inference:
     name: str
     size: int
     darkest: float
-    outputs: tuple[int, ...]
+    outputs: tuple[int | tuple[int, ...], ...]
 
     def __init__(self, device: torch.device) -> None:
         self._device = device
@@ -62,7 +62,7 @@ class _Inference:
 class MeshNetwork(_Inference):
     """Gives each look's mesh (468, 3) in the picture's pixels, or None if it shows no face."""
 
-    name, size, darkest, outputs = REFINED_MESH, 192, 0.0, (6, 0, 1, 2, 3)
+    name, size, darkest, outputs = REFINED_MESH, 192, 0.0, (6, 0, (1, 2, 3))
     patience = 1
 
     def __call__(self, looks: list[Look]) -> list[Mesh | None]:
@@ -72,10 +72,10 @@ class MeshNetwork(_Inference):
         ]
 
     def _join(self, *outputs: Tensor) -> Tensor:
-        log_odds, coarse, *closer = outputs
+        log_odds, coarse, closer = outputs
         mesh = coarse.view(len(coarse), -1, 3).clone()
-        for subset, points in zip(self.network.subsets, closer, strict=True):
-            mesh[..., :2].index_copy_(1, subset, points)
+        for subset, points in zip(self.network.subsets, closer.chunk(3, 1), strict=True):
+            mesh[..., :2].index_copy_(1, subset, points[:, : len(subset)])
         return torch.cat([log_odds.flatten(1), mesh.flatten(1)], 1)
 
     def _placed(self, local: Mesh, region: Region) -> Mesh:

@@ -3,112 +3,131 @@
 Only what those files use is here; `weights.read_network` has checked that it is them.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from flatbuffers import flexbuffers
 from torch import Tensor
 
-from torchtrack.face.attention import CropMatrix, place_landmarks, sample_crop
+from torchtrack.face import attention, layers
 from torchtrack.face.flatbuffer import Operator, read_graph
-
-Layer = Callable[..., Tensor]
-
-
-def _convolution(operator: Operator, weight: Tensor, bias: Tensor, *, padded: bool) -> Layer:
-    options, is_depthwise = operator.node.child(4), operator.name == "depthwise"
-    weight = weight.permute(3, 0, 1, 2) if is_depthwise else weight.permute(0, 3, 1, 2)
-    weight = torch.empty_like(weight, memory_format=torch.channels_last).copy_(weight)
-    stride, groups = (options.integer(1),) * 2, len(weight) if is_depthwise else 1
-    total = max(weight.shape[-1] - stride[0], 0) if options.byte(0) == 0 else 2 * padded
-    uneven, padding = total % 2, (total // 2,) * 2
-    has_relu = options.byte(3 + is_depthwise)
-    # `conv2d` picks its CPU algorithm by the batch size, which changes the last bits of a result.
-    onednn = weight.is_cpu and torch.backends.mkldnn.is_available()
-
-    def convolve(x: Tensor) -> Tensor:
-        if uneven:
-            x = F.pad(x, (0, 1, 0, 1))
-        if onednn:
-            x = torch.mkldnn_convolution(x, weight, bias, padding, stride, (1, 1), groups)
-        else:
-            x = F.conv2d(x, weight, bias, stride, padding, groups=groups)
-        return x.relu_() if has_relu else x
-
-    return convolve
+from torchtrack.face.layers import Layer
 
 
-def _depth_to_space(x: Tensor) -> Tensor:
-    cells = x.permute(0, 2, 3, 1).unflatten(3, (2, 2, -1)).transpose(2, 3)
-    return cells.flatten(3, 4).flatten(1, 2).permute(0, 3, 1, 2)
+def _joined(twins: Sequence[Operator], place: int, axis: int, device: torch.device) -> Tensor:
+    """One constant of each operator, padded to one length along `axis` and joined there."""
+    parts = [torch.from_numpy(each.constants[place]).movedim(axis, 0) for each in twins]
+    joined = torch.nn.utils.rnn.pad_sequence(parts, batch_first=True)
+    return joined.flatten(0, 1).to(device)
 
 
-def _layer(operator: Operator, device: torch.device, *, padded: bool) -> Layer:
-    constants = [torch.from_numpy(each).to(device) for each in operator.constants]
-    match operator.name:
-        case "conv" | "depthwise":
-            return _convolution(operator, *constants, padded=padded)
+def _has_relu(operator: Operator) -> bool:
+    field = {"add": 0, "conv": 3, "depthwise": 4}[operator.name]
+    return operator.node.has(4) and bool(operator.node.child(4).byte(field))
+
+
+def _convolution(
+    twins: Sequence[Operator], device: torch.device, *, padded: bool, last: Operator
+) -> Layer:
+    options, is_depthwise = twins[0].node.child(4), twins[0].name == "depthwise"
+    weight = _joined(twins, 0, 3 if is_depthwise else 0, device)
+    weight, stride = weight if is_depthwise else weight.permute(0, 3, 1, 2), options.integer(1)
+    return layers.Convolution(
+        weight,
+        _joined(twins, 1, 0, device),
+        stride=stride,
+        border=max(weight.shape[-1] - stride, 0) if options.byte(0) == 0 else 2 * padded,
+        groups=len(weight) if is_depthwise else len(twins),
+        relu=_has_relu(last),
+    )
+
+
+def _layer(twins: Sequence[Operator], device: torch.device) -> Layer:
+    """The layer for operators that differ only in their weights, each on its group of channels."""
+    first = twins[0]
+    options = [flexbuffers.Loads(bytes(each.node.data(5))) for each in twins if each.node.has(5)]
+    match first.name:
         case "prelu":
-            return partial(F.prelu, weight=constants[0].flatten())
+            return partial(F.prelu, weight=_joined(twins, 0, 2, device).flatten())
         case "pad":
-            return partial(F.pad, pad=(0, 0, 0, 0, 0, int(operator.constants[0][3, 1])))
-        case "add" if operator.node.has(4) and operator.node.child(4).byte(0):
-            return lambda first, second: (first + second).relu_()
+            extra = int(first.constants[0][3, 1])
+            return partial(layers.pad_channels, extra=extra, groups=len(twins))
+        case "add" if _has_relu(first):
+            return lambda one, other: (one + other).relu_()
         case "multiply":  # by a number, or a matrix's first two rows less their depth
-            factor = constants[0][0, :2, [0, 1, 3]] if constants[0].ndim == 3 else constants[0]
-            return partial(torch.mul, other=factor)
-        case "resize":
-            return partial(F.interpolate, scale_factor=2, mode="bilinear")
+            [factor] = first.constants
+            factor = np.delete(factor[0, :2], 2, 1) if factor.ndim == 3 else factor
+            return partial(torch.mul, other=torch.from_numpy(factor).to(device))
         case "Landmarks2TransformMatrix":
-            return CropMatrix(flexbuffers.Loads(bytes(operator.node.data(5))), device)
+            return attention.CropMatrices(options, device)
         case "TransformTensorBilinear":
-            options = flexbuffers.Loads(bytes(operator.node.data(5)))
-            return partial(sample_crop, side=options["output_width"])
+            return partial(attention.sample_crops, side=options[0]["output_width"])
     plain: dict[str, Layer] = {
         "add": torch.add,
         "relu": torch.relu,
-        "max_pool": partial(F.max_pool2d, kernel_size=2),
+        "max_pool": layers.max_pool,
+        "resize": partial(F.interpolate, scale_factor=2, mode="bilinear"),
         "reshape": lambda x: x.permute(0, 2, 3, 1).flatten(1) if x.ndim == 4 else x,
         "slice": lambda x: x.flatten(1),
         "concatenate": lambda *parts: torch.cat(parts, 1),
-        "depth_to_space": _depth_to_space,
-        "TransformLandmarks": place_landmarks,
+        "depth_to_space": layers.depth_to_space,
+        "TransformLandmarks": attention.place_landmarks,
     }
-    return plain[operator.name]
+    return plain[first.name]
 
 
 class Network:
     """A function from RGB images (B, 3, H, W) to the outputs at the places `wanted`.
 
+    A tuple of places names branches that differ only in their weights. They run side by side, as
+    groups of channels, and give one output.
+
     Attributes:
         subsets: For each closer look of the refined mesh, the landmarks that it replaces.
     """
 
-    def __init__(self, contents: bytes, device: torch.device, wanted: Sequence[int]) -> None:
+    def __init__(
+        self, contents: bytes, device: torch.device, wanted: Sequence[int | tuple[int, ...]]
+    ) -> None:
         operators, outputs = read_graph(contents)
-        self._outputs = [outputs[place] for place in wanted]
-        # A border of one pixel is left to the convolution that follows it.
-        borders = {
-            each.output: each.inputs[0]
-            for each in operators
-            if each.name == "pad" and each.constants[0][1].any()
-        }
-        needed = set(self._outputs)
-        self._layers: list[tuple[Layer, list[int], int, set[int]]] = []
-        for operator in reversed(operators):
-            if operator.output in needed:
-                inputs = [borders.get(each, each) for each in operator.inputs]
-                layer = _layer(operator, device, padded=inputs != operator.inputs)
-                self._layers.insert(0, (layer, inputs, operator.output, set(inputs) - needed))
-                needed.update(inputs)
-        self.subsets = [each.subset for each, *_ in self._layers if isinstance(each, CropMatrix)]
+        self._makers, self._device = {each.output: each for each in operators}, device
+        self._steps: dict[int, tuple[Layer, list[int]]] = {}
+        self._outputs = [self._add([outputs[each] for each in np.ravel(one)]) for one in wanted]
+        self._last_use = {each: at for at, (_, inputs) in self._steps.items() for each in inputs}
+        self.subsets = [
+            subset for layer, _ in self._steps.values() for subset in getattr(layer, "subsets", ())
+        ]
+
+    def _add(self, tensors: Sequence[int]) -> int:
+        """Add the steps that give these tensors, and return the number that their value has."""
+        number = tensors[0]
+        if number == 0 or number in self._steps:
+            return number
+        twins = [self._makers[each] for each in dict.fromkeys(tensors)]
+        last, inputs = twins[0], list(zip(*(each.inputs for each in twins), strict=True))
+        if last.name == "add" and self._makers[inputs[1][0]].name == "conv":
+            # The convolution that ends a residual block adds its result onto the shortcut itself.
+            twins = [self._makers[each] for each in inputs[1]]
+            inputs = [tuple(each.inputs[0] for each in twins), inputs[0]]
+        if twins[0].name in ("conv", "depthwise"):
+            # A border of one pixel is left to the convolution that follows it.
+            before = self._makers.get(inputs[0][0])
+            if padded := bool(before and before.name == "pad" and before.constants[0][1].any()):
+                inputs[0] = tuple(self._makers[each].inputs[0] for each in inputs[0])
+            layer = _convolution(twins, self._device, padded=padded, last=last)
+        else:
+            layer = _layer(twins, self._device)
+        self._steps[number] = layer, [self._add(each) for each in inputs]
+        return number
 
     def __call__(self, images: Tensor) -> list[Tensor]:
         values = {0: images}
-        for layer, inputs, output, spent in self._layers:
-            values[output] = layer(*[values[each] for each in inputs])
-            for each in spent:
-                del values[each]
+        for number, (layer, inputs) in self._steps.items():
+            values[number] = layer(*[values[each] for each in inputs])
+            for each in inputs:
+                if self._last_use[each] == number and each not in self._outputs:
+                    del values[each]
         return [values[each] for each in self._outputs]

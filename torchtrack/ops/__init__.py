@@ -5,6 +5,8 @@ Plain numbers, lists and arrays may stand for positions, parameters and weights.
 builds a tracker from these functions.
 """
 
+import numpy as np
+
 from torchtrack.ops.blobs import dark_pixels, extents, label_blobs, largest_blob
 from torchtrack.ops.hog import hog
 from torchtrack.ops.ncc import ncc_maps, standardise
@@ -17,6 +19,10 @@ from torchtrack.ops.sampling import (
     truncated_normal,
     truncated_triangular,
 )
+
+# glibc gives freed memory back to the system beyond twice the largest block that it has freed, so
+# each step would fault its buffers in anew. This block is never touched, and raises that limit.
+np.empty(31 << 20, np.uint8)
 
 __all__ = [
     "cut_centred",
