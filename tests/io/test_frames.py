@@ -1,4 +1,3 @@
-import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -89,10 +88,34 @@ def test_frames_of_two_sizes_are_refused(tmp_path, grey):
         read_all(tmp_path)
 
 
-def test_a_stack_of_pages_is_not_taken_for_its_first(tmp_path, grey):
-    cv2.imwritemulti(str(tmp_path / "a.tif"), list(grey))
-    with pytest.raises(InputError, match="several images"):
-        open_clip(tmp_path / "a.tif")
+@pytest.mark.parametrize("suffix", [".tif", ".png", ".webp", ".pgm"])
+def test_several_frames_are_not_taken_for_the_first(tmp_path, grey, suffix):
+    path = tmp_path / f"a{suffix}"
+    first, *others = map(Image.fromarray, grey)
+    first.save(path)
+    assert len(read_all(path)) == 1
+    if suffix == ".pgm":
+        path.write_bytes(path.read_bytes() * 2)
+    else:
+        first.save(path, save_all=True, append_images=others)
+    for source in (path, tmp_path):
+        with pytest.raises(InputError, match="several images"):
+            open_clip(source)
+
+
+@pytest.mark.parametrize("suffix", [".gif", ".apng", ".avif"])
+def test_an_animation_is_a_video(tmp_path, grey, suffix):
+    if suffix not in Image.registered_extensions():
+        pytest.skip("this Pillow cannot write it")
+    first, *others = map(Image.fromarray, grey)
+    first.save(tmp_path / f"a{suffix}", save_all=True, append_images=others, duration=40)
+    assert len(read_all(tmp_path / f"a{suffix}")) == len(grey)
+
+
+def test_a_cameras_preview_is_not_a_second_frame(tmp_path, grey):
+    first, second = map(Image.fromarray, grey[:2])
+    first.save(tmp_path / "a.jpg", "MPO", save_all=True, append_images=[second])
+    assert len(read_all(tmp_path / "a.jpg")) == 1
 
 
 def test_pictures_keep_their_colour_and_their_names(tmp_path, numbered):

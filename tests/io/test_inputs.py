@@ -1,7 +1,9 @@
 import unicodedata
+from datetime import date
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from PIL import Image
@@ -112,8 +114,8 @@ def test_a_lone_column_may_hold_commas(touch):
         (b"path,start_s\na.mp4,1:30\n", "line 2: start_s must be a number of seconds"),
         (b"path,start_s,end_s\na.mp4,5,5\n", "line 2: end_s must be after start_s"),
         (b"path,face_index\na.mp4,0.5\n", "line 2: face_index must be a whole number"),
-        ("path\né.mp4\n".encode("cp1252"), "not UTF-8"),
-        ("path\na.mp4\n".encode("utf-16"), "not UTF-8"),
+        (b'path,end_s\na.mp4,"1,500"\n', "could be 1.500 or 1500 seconds"),
+        (b"path\n\0\1\x81", "not text"),
     ],
 )
 def test_a_doubtful_manifest_is_refused_by_cause(touch, content, cause):
@@ -190,3 +192,33 @@ def test_clips_on_several_windows_drives_are_named_by_drive():
     root = common_folder([path.parent for path in paths])
     found = [relative_name(path, root).as_posix() for path in paths]
     assert found == ["C/a/x.mp4", "D/a/x.mp4", "nas_lab/x.mp4"]
+
+
+@pytest.mark.parametrize("form", ["cp1252", "utf-16", "xlsx"])
+def test_a_manifest_as_excel_saves_it(touch, form):
+    rows = [
+        ["path", "subject", "end_s", "Day"],
+        ["é a.mp4", "007", 2.5, date(2024, 5, 6)],
+        ["b", 8],
+    ]
+    Path("clean.csv").write_text(
+        "path,subject,end_s,Day\né a.mp4,007,2.5,2024-05-06\nb,8\n", "utf-8"
+    )
+    path = Path("m.xlsx" if form == "xlsx" else "m.txt")
+    if form == "xlsx":
+        book = openpyxl.Workbook()
+        book.active.append(["Notes, on a sheet of their own"])
+        sheet = book.create_sheet()
+        for row in [["A title"], [], *rows]:
+            sheet.append([None, *row])
+        book.save(path)
+    else:
+        path.write_bytes("".join("\t".join(map(str, row)) + "\r\n" for row in rows).encode(form))
+    assert find_clips(path) == find_clips("clean.csv")
+
+
+@pytest.mark.parametrize("content", [b"", b"path\na.mp4\n", b"PK\3\4" + bytes(99)])
+def test_a_damaged_workbook_is_refused(touch, content):
+    Path("m.xlsx").write_bytes(content)
+    with pytest.raises(InputError, match="not a workbook"):
+        find_clips("m.xlsx")

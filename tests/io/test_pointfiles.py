@@ -1,5 +1,6 @@
 import cv2
 import numpy as np
+import pandas as pd
 import pytest
 
 from torchtrack.errors import InputError
@@ -95,3 +96,12 @@ def test_a_folder_of_points_is_matched_by_name(tmp_path):
     assert [clip.points for clip in assign_points(found, tmp_path)] == expected
     with pytest.raises(InputError, match="must be a folder"):
         assign_points(found, tmp_path / "y.txt")
+
+
+@pytest.mark.parametrize("rows", [POINTS, [("Point", "y", "x"), *NAMED], WIDE], ids=range(3))
+def test_points_as_excel_saves_them(tmp_path, rows):
+    pd.DataFrame(rows).to_excel(tmp_path / "a.xlsx", header=False, index=False)
+    for encoding in ("cp1252", "utf-16"):
+        (tmp_path / f"{encoding}.txt").write_text("Zoë\n" + lines(rows, "\t"), encoding)
+    for path in tmp_path.iterdir():
+        np.testing.assert_allclose(read_points(path), POINTS)

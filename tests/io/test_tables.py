@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from torchtrack.io.tables import format_cell, parse_number, write_columns, write_rows
+from torchtrack.io.tables import parse_number, read_text, write_columns, write_rows
 
 
 @pytest.mark.parametrize(
@@ -51,5 +51,24 @@ def test_columns_read_back(tmp_path, length):
     np.testing.assert_allclose(table["y"], values, atol=0.0002)
 
 
-def test_a_path_stays_a_path():
-    assert format_cell(Path("=1+1.csv")) == "./=1+1.csv"
+def test_a_path_stays_a_path(tmp_path):
+    write_rows(tmp_path / "a.csv", ["a"], [{"a": Path("=1+1.csv")}])
+    assert (tmp_path / "a.csv").read_text() == "a\n./=1+1.csv\n"
+
+
+@pytest.mark.parametrize("text", ["a;=1", "a\t=1", "a\r=1"])
+def test_no_other_separator_can_start_a_formula(tmp_path, text):
+    write_rows(tmp_path / "a.csv", ["n", "t"], [{"n": 1, "t": text}])
+    write_columns(tmp_path / "b.csv", {"n": np.ones(1, int), "t": [text]}, {})
+    for name in ("a.csv", "b.csv"):
+        assert f',"{text}"\n'.encode() in (tmp_path / name).read_bytes()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_short_texts_decode_exactly(tmp_path, encoding):
+    rng = np.random.default_rng(0)
+    for _ in range(60):
+        word = "x".join(rng.choice(list("éëñøßÅç£µ°€“5"), rng.integers(1, 5)))
+        text = f"path,note\n{word}.mp4,coding: cp1252\n"
+        (tmp_path / "a.csv").write_bytes(text.encode(encoding))
+        assert read_text(tmp_path / "a.csv") == text

@@ -1,6 +1,9 @@
+import io
+
 import av
 import numpy as np
 import pytest
+from PIL import Image
 
 from torchtrack.errors import InputError
 from torchtrack.io.encode import write_video
@@ -97,7 +100,7 @@ def test_odd_and_large_sizes(encode, numbered, size):
     assert likeness(frames[:, ::9, ::9], source[:, ::9, ::9, 0]) > 0.99
 
 
-@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.flv", "a.ts", "a.avi"])
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.flv", "a.ts", "a.avi", "a.wmv"])
 def test_longer_sound_is_not_damage(encode, numbered, name):
     frames, _, damage = read_all(encode(numbered(), name, sound=2))
     assert (len(frames), damage) == (12, None)
@@ -105,7 +108,13 @@ def test_longer_sound_is_not_damage(encode, numbered, name):
 
 @pytest.mark.parametrize(
     ("name", "codec"),
-    [("a.mp4", "libx264"), ("a.mkv", "libx264"), ("a.avi", "mpeg4"), ("a.webm", "libvpx-vp9")],
+    [
+        ("a.mp4", "libx264"),
+        ("a.mkv", "libx264"),
+        ("a.avi", "mpeg4"),
+        ("a.webm", "libvpx-vp9"),
+        ("a.wmv", "wmv2"),
+    ],
 )
 def test_a_cut_off_video_keeps_its_first_frames_and_says_so(encode, name, codec):
     noise = np.random.default_rng(0).integers(0, 255, (50, 48, 64, 3), np.uint8)
@@ -230,9 +239,60 @@ def test_any_damage_gives_frames_or_an_input_error(encode, numbered, name, codec
             frames, times, _ = read_all(path)
             assert len(frames) == len(times)
             assert np.isfinite(times).all()
+            assert (np.diff(times) > 0).all()
             with open_clip(path, colour=True) as reader:
                 reader.pick(times[-1:])
             outcomes.add("frames")
         except InputError:
             outcomes.add("refused")
     assert "frames" in outcomes
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.ts", "libx264"), ("a.mpg", "mpeg2video")])
+def test_joined_recordings_keep_counting(encode, numbered, name, codec):
+    source = numbered(42)
+    parts = [encode(part, name, codec).read_bytes() for part in np.split(source, [10, 30])]
+    path = encode(source, name, codec)
+    path.write_bytes(b"".join(parts))
+    frames, times, _ = read_all(path)
+    np.testing.assert_allclose(times - times[0], np.arange(42) / 25, atol=0.081)
+    assert (np.diff(times) > 0).all()
+    with open_clip(path) as reader:
+        np.testing.assert_array_equal(reader.pick(times[[5, 15, 41]]), frames[[5, 15, 41]])
+
+
+def test_frames_with_one_stamp_get_distinct_times(encode, numbered):
+    path = encode(numbered(6), "a.mkv", "ffv1", rate=2000)
+    assert (np.diff(read_all(path)[1]) > 0).all()
+
+
+@pytest.mark.parametrize("pixels", ["yuv420p", "yuv444p10le"])
+@pytest.mark.parametrize("colorspace", [8, 10, 11, 14])
+def test_rare_colour_spaces_are_read(encode, numbered, colorspace, pixels):
+    source = numbered(3)
+    path = encode(source, pixels=pixels, colorspace=colorspace)
+    assert likeness(read_all(path)[0], source[..., 0]) > 0.99
+    assert np.abs(read_all(path, colour=True)[0].astype(int) - source).mean() < 4
+
+
+def test_ycgco_has_its_true_colours(tmp_path):
+    red, green, blue = 200, 60, 32
+    planes = [(red + blue) / 4 + green / 2, green / 2 - (red + blue) / 4, (red - blue) / 2]
+    stored = np.rint(np.array(planes) * 219 / 255 + [16, 128, 128]).astype(np.uint8)
+    with av.open(tmp_path / "a.mp4", "w") as file:
+        stream = file.add_stream("libx264", width=16, height=16, pix_fmt="yuv444p")
+        stream.codec_context.colorspace = 8
+        frame = av.VideoFrame.from_ndarray(np.tile(stored[:, None, None], (16, 16)), "yuv444p")
+        file.mux(stream.encode(frame) + stream.encode(None))
+    pixel = read_all(tmp_path / "a.mp4", colour=True)[0][0, 8, 8]
+    np.testing.assert_allclose(pixel, [red, green, blue], atol=3)
+
+
+@pytest.mark.parametrize(("orientation", "turns"), [(1, 0), (6, 1), (3, 2), (8, 3)])
+def test_motion_jpeg_with_exif(tmp_path, numbered, orientation, turns):
+    upright, exif, content = numbered(3), Image.Exif(), io.BytesIO()
+    exif[0x0112] = orientation
+    for frame in upright:
+        Image.fromarray(np.rot90(frame, turns)).save(content, "JPEG", exif=exif)
+    (tmp_path / "a.mjpeg").write_bytes(content.getvalue())
+    assert likeness(read_all(tmp_path / "a.mjpeg")[0], upright[..., 0]) > 0.99

@@ -10,23 +10,25 @@ PARTIAL_SUFFIX = ".torchtrack-partial"
 
 
 @contextmanager
-def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Give a hidden path to write to, which becomes `path` once the block ends without an error.
+def atomic_path(path: str | os.PathLike[str], *, partial: Path | None = None) -> Iterator[Path]:
+    """Give a path to write to, which becomes `path` once the block ends without an error.
 
-    It does not end in `path`'s suffix, so name the format to the writer. Folders are created.
+    It is `partial`, or a hidden one that does not end in `path`'s suffix, so name the format to
+    the writer. Folders are created.
     """
     path = Path(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
     # Short, so that it fits wherever the final name does, and apart from other processes' files.
     tag = hashlib.sha256(os.fsencode(path.name)).hexdigest()[:12]
-    partial = path.with_name(f".{tag}-{os.getpid()}{PARTIAL_SUFFIX}")
+    partial = partial or path.with_name(f".{tag}-{os.getpid()}{PARTIAL_SUFFIX}")
+    for folder in {path.parent, partial.parent}:
+        folder.mkdir(parents=True, exist_ok=True)
     try:
         yield partial
         partial.replace(path)
     except OSError as error:
-        if error.filename in (None, str(partial)):
-            error.filename, error.filename2 = str(path), None
-        raise
+        if error.filename not in (None, str(partial), f"file:{partial}"):
+            raise
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from error
     finally:
         partial.unlink(missing_ok=True)
 

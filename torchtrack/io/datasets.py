@@ -73,7 +73,7 @@ def _list_clips(path: Path) -> tuple[str, list[Clip]]:
         raise InputError(f"{path}: no such file or folder")
     if not path.is_dir():
         if path.suffix.lower() not in MANIFEST_SUFFIXES:
-            raise InputError(f"{path}: a data set is a CK+ root, a folder per class or a CSV file")
+            raise InputError(f"{path}: a data set is a CK+ root, a folder per class or a manifest")
         return "manifest", find_clips([path])
     root = path.resolve().parent if path.resolve().name == _CK_IMAGES else path
     if images := _find_folder(root, _CK_IMAGES):

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from torchtrack.errors import InputError
 from torchtrack.io.clip import Clip as Clip
 from torchtrack.io.listing import is_image, list_folder, list_frames, list_images
-from torchtrack.io.manifest import MANIFEST_SUFFIXES, SPREADSHEET_SUFFIXES, fold_name, read_manifest
+from torchtrack.io.manifest import MANIFEST_SUFFIXES, fold_name, read_manifest
 from torchtrack.io.tables import is_dataframe
 
 OVERLAY_SUFFIX = ".overlay.mp4"
@@ -58,7 +58,7 @@ def _list_input(given: Any, *, is_lone: bool) -> tuple[Path | None, list[Clip]]:
     if os.path.isdir(path):  # noqa: PTH112 (Path's own raises on some names)
         paths = [each for clip in walk_clips(path) for each in _photographs(clip) or [clip]]
         return _absolute(path), list(map(Clip, paths)) or [_lone_image(path)]
-    if path.suffix.lower() not in MANIFEST_SUFFIXES | SPREADSHEET_SUFFIXES:
+    if path.suffix.lower() not in MANIFEST_SUFFIXES:
         return None, [Clip(path)]
     try:
         return _absolute(path).parent, read_manifest(path)

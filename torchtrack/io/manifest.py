@@ -1,6 +1,7 @@
 """Manifests: tables that list clips."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Callable
 from functools import cache
@@ -10,10 +11,16 @@ from typing import Any
 from torchtrack.errors import InputError
 from torchtrack.io.classes import canonical_class
 from torchtrack.io.clip import Clip
-from torchtrack.io.tables import Table, dataframe_table, is_dataframe, parse_number, read_table
+from torchtrack.io.tables import (
+    WORKBOOK_SUFFIXES,
+    Table,
+    dataframe_table,
+    is_dataframe,
+    parse_number,
+    read_table,
+)
 
-MANIFEST_SUFFIXES = frozenset({".csv", ".tsv", ".txt"})
-SPREADSHEET_SUFFIXES = frozenset({".xlsx", ".xls", ".ods", ".numbers"})
+MANIFEST_SUFFIXES = frozenset({".csv", ".tsv", ".txt", ".numbers", *WORKBOOK_SUFFIXES})
 _WINDOW = ("start_s", "end_s")
 _KNOWN = ("label", "subject", "baseline", "points_file", *_WINDOW, "face_index")
 # What R, pandas and spreadsheets write in an empty cell.
@@ -26,8 +33,8 @@ def read_manifest(manifest: Any) -> list[Clip]:
         source, unit, folder = "the DataFrame", "row", Path()
         table: Table | None = dataframe_table(manifest)
     else:
-        if manifest.suffix.lower() in SPREADSHEET_SUFFIXES:
-            raise InputError(f'{manifest}: save this manifest as "CSV UTF-8"')
+        if manifest.suffix.lower() == ".numbers":
+            raise InputError(f"{manifest}: export this manifest for Excel, or as CSV")
         source, unit, folder = str(manifest), "line", manifest.parent
         table = read_table(manifest, ["path"])
     if table is None or "path" not in table.names:
@@ -40,7 +47,7 @@ def read_manifest(manifest: Any) -> list[Clip]:
         if is_comment and not (cells["path"] and os.path.lexists(locate(cells["path"]))):
             continue
         try:
-            clips.append(_read_row(cells, names, locate))
+            clips.append(_read_row(cells, names, locate, table.delimiter))
         except InputError as error:
             raise InputError(f"{source}, {unit} {line}: {error}") from None
     if not clips:
@@ -48,12 +55,14 @@ def read_manifest(manifest: Any) -> list[Clip]:
     return clips
 
 
-def _read_row(cells: dict[str, str], names: dict[str, str], locate: Callable[[str], Path]) -> Clip:
+def _read_row(
+    cells: dict[str, str], names: dict[str, str], locate: Callable[[str], Path], delimiter: str
+) -> Clip:
     if not cells["path"]:
         raise InputError("the path is empty")
     known = {key: cells[key] for key in _KNOWN if cells.get(key, "") not in _MISSING}
     label = canonical_class(known["label"]) if "label" in known else None
-    start, end = (_seconds(key, known[key]) if key in known else None for key in _WINDOW)
+    start, end = (_seconds(key, known[key], delimiter) if key in known else None for key in _WINDOW)
     if end is not None and end <= (start or 0):
         raise InputError(f"end_s must be after start_s; got {start or 0:g} to {end:g}")
     columns = {names[key]: cell for key, cell in cells.items() if key != "path"}
@@ -70,7 +79,13 @@ def _read_row(cells: dict[str, str], names: dict[str, str], locate: Callable[[st
     )
 
 
-def _seconds(key: str, cell: str) -> float:
+def _seconds(key: str, cell: str, delimiter: str) -> float:
+    # Semicolons between the cells show that a comma is the decimal mark.
+    if delimiter != ";" and re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell):
+        raise InputError(
+            f"{key} {cell!r} could be {cell.replace(',', '.')} or {cell.replace(',', '')} seconds; "
+            "write one of those"
+        )
     if (seconds := parse_number(cell)) is None:
         raise InputError(f"{key} must be a number of seconds, such as 90.5; got {cell[:30]!r}")
     return seconds

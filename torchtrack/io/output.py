@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from torchtrack.errors import InputError
+from torchtrack.io.atomic import atomic_path, write_atomic
 from torchtrack.io.record import content_digest
 
 STATE_FOLDER = ".torchtrack"
@@ -79,28 +80,18 @@ class OutputFolder:
         """Give a hidden path with the same suffix, which becomes the file once the block ends."""
         path = self.root / name
         partial = self.state_path("partial", name).with_suffix(path.suffix)
-        try:
-            partial.parent.mkdir(parents=True, exist_ok=True)
+        with atomic_path(path, partial=partial):
             yield partial
             # Both digests go in first, so that a kill between the two renames disowns nothing.
             digests = [content_digest(partial), *filter(None, [self.check(name)])]
             entry = {"version": _LEDGER_VERSION, "command": self.command, "digests": digests}
-            ledger, draft = self.state_path("ledger", name), partial.with_suffix(".ledger")
-            for folder in (ledger.parent, path.parent):
-                folder.mkdir(parents=True, exist_ok=True)
-            draft.write_text(json.dumps(entry))
-            draft.replace(ledger)
-            partial.replace(path)
-        except OSError as error:
-            raise OSError(error.errno, error.strerror or str(error), str(path)) from error
-        finally:
-            partial.unlink(missing_ok=True)
+            write_atomic(self.state_path("ledger", name), json.dumps(entry))
 
     def remove(self, name: str) -> None:
         """Delete the file if it is ours and unchanged; leave it otherwise."""
         try:
             if self.check(name):
-                (self.root / name).unlink()
+                (self.root / name).unlink(missing_ok=True)
         except InputError:
             pass
 

@@ -1,4 +1,4 @@
-"""Files of first-frame points: CK+ text, `.pts`, `.asf` and CSV."""
+"""Files of first-frame points: CK+ text, `.pts`, `.asf`, CSV and workbooks."""
 
 import os
 import re
@@ -16,10 +16,17 @@ from torchtrack.io.clip import Clip
 from torchtrack.io.frames import open_clip
 from torchtrack.io.listing import is_image, list_folder, list_frames
 from torchtrack.io.manifest import fold_name
-from torchtrack.io.tables import Table, column_key, parse_number, read_table, read_text
+from torchtrack.io.tables import (
+    WORKBOOK_SUFFIXES,
+    Table,
+    column_key,
+    parse_number,
+    read_table,
+    read_text,
+)
 from torchtrack.landmarks import NUM_POINTS, POINT_NAMES, SCHEMES, from_scheme
 
-POINT_SUFFIXES = (".pts", ".asf", ".csv", ".tsv", ".txt")
+POINT_SUFFIXES = (".pts", ".asf", ".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES)
 COORDINATE_COLUMNS = tuple(f"{name}_{axis}" for name in POINT_NAMES for axis in "xy")
 _THOUSAND = re.compile(r"[1-9][.,]\d{3}")
 

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import zipfile
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -13,10 +12,11 @@ import numpy as np
 
 from torchtrack import __version__
 from torchtrack.errors import InputError
-from torchtrack.io.atomic import atomic_path
+from torchtrack.io.archive import DAMAGE, load_archive, save_archive
 from torchtrack.io.listing import list_frames
 
 RECORD_VERSION = 1
+_HEADER = "_header"
 
 
 def content_digest(source: Any) -> str:
@@ -85,17 +85,13 @@ class Stored:
         """Write it, whole or not at all, as an `.npz` file with no pickle in it."""
         header = {"version": RECORD_VERSION, "record": asdict(self.record), "data": self.data}
         header["arrays"] = list(self.arrays)  # a damaged archive can lose one without an error
-        with atomic_path(path) as partial, partial.open("wb") as file:
-            encoded = np.frombuffer(json.dumps(header).encode(), np.uint8)
-            np.savez(file, _header=encoded, **self.arrays)
+        save_archive(path, _HEADER, header, self.arrays)
 
     @classmethod
     def load(cls, path: Path) -> "Stored | None":
         """What `save` wrote, or None if there is no such file."""
         try:
-            with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
-                arrays = dict(archive)
-            header = json.loads(arrays.pop("_header").tobytes())
+            header, arrays = load_archive(path, _HEADER)
             if header["version"] <= RECORD_VERSION:
                 return cls(
                     Record(**header["record"]),
@@ -104,14 +100,6 @@ class Stored:
                 )
         except FileNotFoundError:
             return None
-        except (
-            ValueError,
-            KeyError,
-            TypeError,
-            EOFError,
-            OSError,
-            RuntimeError,
-            zipfile.BadZipFile,
-        ):
+        except DAMAGE:
             raise InputError(f"{path}: this cache file is damaged; delete it") from None
         raise InputError(f"{path}: a newer torchtrack wrote this cache file; upgrade, or delete it")

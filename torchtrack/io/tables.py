@@ -1,39 +1,48 @@
-"""Reading CSV as spreadsheets save it, and writing CSV in which text stays text."""
+"""Reading tables as spreadsheets save them, and writing CSV in which text stays text."""
 
 import csv
 import io
 import math
 import re
+import stat
 import sys
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from datetime import date
+from itertools import chain
 from pathlib import Path, PurePath
-from typing import Any
+from typing import Any, TextIO
 
 import numpy as np
 
 from torchtrack.errors import InputError
 
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+# In order of preference: nearly any bytes are valid Windows-1252.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _DELIMITERS = ",;\t|"
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 # Digits in threes, where a different mark or a space shows that theirs is not the decimal one.
 _GROUPED = re.compile(r"[+-]?\d{1,3}(?:([.,'])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+|(\s)\d{3}([.,]\d+)?)")
+# What a spreadsheet may split a cell at, though the csv module sees no need for quotes.
+_SEPARATOR = re.compile(r"[;\t\r]")
 _ROWS_AT_ONCE = 2048
 
 
 @dataclass(frozen=True)
 class Table:
-    """A CSV file's cells, without the spaces around them.
+    """A table's cells, without the spaces around them.
 
     Attributes:
         names: Each column's name as typed, by its `column_key`.
         rows: Each row's line number, and its cells by `column_key`.
+        delimiter: What stands between the cells of a CSV file.
     """
 
     names: dict[str, str]
     rows: list[tuple[int, dict[str, str]]]
+    delimiter: str = ""
 
 
 def column_key(name: str) -> str:
@@ -42,20 +51,57 @@ def column_key(name: str) -> str:
 
 
 def read_text(path: Path) -> str:
+    """A text file's content, or a workbook's first sheet with tabs between the cells."""
+    return next(iter(_read_sheets(path)), "")
+
+
+def _read_sheets(path: Path) -> list[str]:
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise InputError(f"{path}: not a regular file")
+        content = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
-    except UnicodeDecodeError:
-        text = "\0"
-    if "\0" in text:
-        raise InputError(f'{path}: not UTF-8 text; save it as UTF-8 ("CSV UTF-8" in Excel)')
-    return text
+    if path.suffix.lower() in WORKBOOK_SUFFIXES:
+        return _read_workbook(path, content)
+    from charset_normalizer import from_bytes
+
+    # Left to rank them by how much they look like prose, it misreads short tables.
+    matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=99, preemptive_behaviour=False)
+    texts = [
+        str(each) for name in _ENCODINGS for each in matches if name in each.could_be_from_charset
+    ]
+    if not texts or "\0" in texts[0]:
+        raise InputError(f'{path}: not text in a known encoding; save it as "CSV UTF-8"')
+    return [io.StringIO(texts[0], newline=None).read()]
+
+
+def _read_workbook(path: Path, content: bytes) -> list[str]:
+    import pandas as pd
+    from python_calamine import CalamineError
+
+    try:
+        sheets = pd.read_excel(
+            io.BytesIO(content), None, header=None, dtype=object, na_filter=False, engine="calamine"
+        )
+    except CalamineError as error:
+        raise InputError(f"{path}: not a workbook that can be read ({error})") from error
+    return [
+        pd.DataFrame(_as_text(sheet)).to_csv(
+            sep="\t", header=False, index=False, lineterminator="\n"
+        )
+        for sheet in sheets.values()
+        if not sheet.empty
+    ]
 
 
 def read_table(path: Path, required: Collection[str]) -> Table | None:
     """The table under the first row that names the `required` columns; None if no row does."""
-    text = read_text(path)
+    tables = (_parse_table(path, text, required) for text in _read_sheets(path))
+    return next(filter(None, tables), None)
+
+
+def _parse_table(path: Path, text: str, required: Collection[str]) -> Table | None:
     headers = [
         (*found, delimiter)
         for delimiter in _DELIMITERS
@@ -81,7 +127,9 @@ def read_table(path: Path, required: Collection[str]) -> Table | None:
             rows.append((line, {key: cell for key, cell in zip(keys, cells, strict=False) if key}))
     except csv.Error as error:
         raise InputError(f"{path}: not valid CSV ({error})") from error
-    return Table({key: name for key, name in zip(keys, header, strict=True) if key}, rows)
+    return Table(
+        {key: name for key, name in zip(keys, header, strict=True) if key}, rows, delimiter
+    )
 
 
 def is_dataframe(value: object) -> bool:
@@ -102,11 +150,13 @@ def dataframe_table(frame: Any) -> Table:
 
 
 def _as_text(frame: Any) -> list[list[str]]:
-    # A column of whole numbers with a gap in it is held as floats.
-    return [
-        [str(cell).removesuffix(".0" if isinstance(cell, float) else "").strip() for cell in row]
-        for row in frame.astype(object).where(frame.notna(), "").to_numpy().tolist()
-    ]
+    # Whole numbers may be held as floats, and dates as times.
+    def text(cell: object) -> str:
+        tail = ".0" if isinstance(cell, float) else " 00:00:00" if isinstance(cell, date) else ""
+        return str(cell).removesuffix(tail).strip()
+
+    cells = frame.astype(object).where(frame.notna(), "").to_numpy().tolist()
+    return [list(map(text, row)) for row in cells]
 
 
 def _column_keys(header: Sequence[str], place: str) -> list[str]:
@@ -157,26 +207,17 @@ def parse_number(cell: str) -> float | None:
     return number if math.isfinite(number) else None
 
 
-def format_cell(value: object) -> str:
-    """A CSV cell. Text that a spreadsheet would run gets a leading `'`, or `./` for a path."""
-    if value is None:
-        return ""
-    if isinstance(value, float | np.floating):
-        return "" if math.isnan(value) else str(round(float(value), 6))
-    text = value.as_posix() if isinstance(value, PurePath) else str(value)
-    if text.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(text):
-        text = ("./" if isinstance(value, PurePath) else "'") + text
-    if any(special in text for special in ',;"\t\r\n'):
-        text = '"' + text.replace('"', '""') + '"'
-    return text
+def write_table(path: Path, rows: Iterable[Iterable[object]]) -> None:
+    """Write rows of any values, the header among them. The caller makes it atomic."""
+    with _create(path) as file:
+        for row in rows:
+            cells = list(map(_format_cell, row))
+            _writer(file, cells).writerow(cells)
 
 
 def write_rows(path: Path, header: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
-    """Write rows of any values; a missing one is an empty cell. The caller makes it atomic."""
-    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        file.write(",".join(map(format_cell, header)) + "\n")
-        for row in rows:
-            file.write(",".join(format_cell(row.get(name)) for name in header) + "\n")
+    """Write rows of values by column name; a missing one is an empty cell."""
+    write_table(path, chain([header], (map(row.get, header) for row in rows)))
 
 
 def write_columns(path: Path, columns: Mapping[str, Any], decimals: Mapping[str, int]) -> None:
@@ -184,33 +225,40 @@ def write_columns(path: Path, columns: Mapping[str, Any], decimals: Mapping[str,
 
     Floats get 4 decimals unless `decimals` names their column. The caller makes it atomic.
     """
-    length = len(next(iter(columns.values())))
-    groups = [
-        (is_numeric, list(names))
-        for is_numeric, names in groupby(
-            columns, lambda name: isinstance(columns[name], np.ndarray)
-        )
-    ]
-    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        file.write(",".join(map(format_cell, columns)) + "\n")
-        for start in range(0, length, _ROWS_AT_ONCE):
-            pieces = []
-            for is_numeric, names in groups:
-                block = [columns[name][start : start + _ROWS_AT_ONCE] for name in names]
-                if is_numeric:
-                    pieces.append(_format_numbers(block, [decimals.get(name, 4) for name in names]))
-                    continue
-                for texts in block:
-                    cells = {text: format_cell(text) for text in set(texts)}
-                    pieces.append([cells[text] for text in texts])
-            file.writelines(",".join(row) + "\n" for row in zip(*pieces, strict=True))
+    numeric = [name for name, column in columns.items() if isinstance(column, np.ndarray)]
+    places = [decimals.get(name, 4) if columns[name].dtype.kind == "f" else 0 for name in numeric]
+    pattern = ",".join(f"%.{count}f" for count in places)
+    texts = [(at, columns[name]) for at, name in enumerate(columns) if name not in numeric]
+    cells = {text: _format_cell(text) for _, column in texts for text in set(column)}
+    header = list(map(_format_cell, columns))
+    with _create(path) as file:
+        writer = _writer(file, [*header, *cells.values()])
+        writer.writerow(header)
+        for start in range(0, len(columns[numeric[0]]), _ROWS_AT_ONCE):
+            block = [columns[name][start : start + _ROWS_AT_ONCE] for name in numeric]
+            for number, values in enumerate(np.array(block, np.float64).T.tolist(), start):
+                row = (pattern % tuple(values)).replace("nan", "").split(",")
+                for at, column in texts:
+                    row.insert(at, cells[column[number]])
+                writer.writerow(row)
 
 
-def _format_numbers(block: list[Any], decimals: list[int]) -> list[str]:
-    row = ",".join(
-        f"%.{places if column.dtype.kind == 'f' else 0}f"
-        for column, places in zip(block, decimals, strict=True)
-    )
-    values = np.stack(block, axis=1, dtype=np.float64).ravel().tolist()
-    text = "\n".join([row] * len(block[0])) % tuple(values)
-    return text.replace("nan", "").split("\n")
+def _create(path: Path) -> TextIO:
+    return path.open("w", encoding="utf-8", errors="backslashreplace", newline="")
+
+
+def _writer(file: TextIO, texts: list[str]) -> Any:
+    quoting: Any = csv.QUOTE_ALL if _SEPARATOR.search("".join(texts)) else csv.QUOTE_MINIMAL
+    return csv.writer(file, lineterminator="\n", quoting=quoting)
+
+
+def _format_cell(value: object) -> str:
+    """Text that a spreadsheet would run gets a leading `'`, or `./` if it is a path."""
+    if value is None:
+        return ""
+    if isinstance(value, float | np.floating):
+        return "" if math.isnan(value) else str(round(float(value), 6))
+    text = value.as_posix() if isinstance(value, PurePath) else str(value)
+    if text.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(text):
+        return ("./" if isinstance(value, PurePath) else "'") + text
+    return text

@@ -1,8 +1,10 @@
 """Video files through PyAV: upright frames, their true times, and word of any damage."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cache, partial
 from itertools import chain, islice
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +18,7 @@ from torchtrack.config import DEFAULT_FPS
 from torchtrack.errors import InputError
 from torchtrack.io.machine import core_share
 from torchtrack.io.picture import Chroma, Picture
-from torchtrack.io.reader import Frame, Reader, check_size
+from torchtrack.io.reader import MAX_FRAME_PIXELS, Frame, Reader, check_size
 
 # Below this many pixels, decoding several clips at once uses the cores better than threads do.
 _THREADED_PIXELS = 1280 * 720
@@ -26,6 +28,14 @@ _NOT_VIDEO = frozenset({"tty", "bin", "xbin", "adf", "idf", "hls", "dash", "conc
 _STATE_DURATION = ("mov,", "matroska", "avi", "flv", "asf", "mxf")
 # How far the frames may fall short of the declared end, in frames, before a file counts as cut.
 _END_SLACK = 2.5
+# A frame that comes up to this many seconds late follows the last one by the least step, so that
+# the next ones keep their own times. After a longer step back, frames are counted instead.
+_MOST_LATE, _LEAST_STEP = 1.0, 0.0001
+# FFmpeg refuses a larger frame before it makes room for it. Decoders pad their frames a little.
+_LIMITS = {"max_pixels": str(MAX_FRAME_PIXELS * 21 // 20)}
+_UNSPECIFIED, _YCGCO = 2, 8  # colour spaces
+# R, G and B from Y, Cg, Co and 1.
+_FROM_YCGCO = np.array([[1, -1, 1, 0], [1, 1, 0, -128], [1, -1, -1, 256]], np.float64)
 _FULL_RANGE = av.video.reformatter.ColorRange.JPEG
 
 
@@ -58,11 +68,13 @@ class VideoReader(Reader):
         return pictures, np.array(times, np.float64)
 
     def pick(self, times: Sequence[float]) -> list[Frame]:
+        # AVI has no stamps for display, and in an MPEG stream the same stamp may come twice.
+        can_seek = self._container.format.name != "avi" and not self._may_restart
         found = {}
         frame, now = next(self._frames)
         for time in sorted(set(times)):
             if time > now:
-                frame, now = self._seek(time, now) or self._scan(time)
+                frame, now = self._seek(time, now) if can_seek else self._scan(time)
             found[time] = self._pixels(frame)
         return [found[time] for time in times]
 
@@ -75,6 +87,7 @@ class VideoReader(Reader):
             self._container = av.open(
                 f"file:{self._path}",
                 container_options={"protocol_whitelist": "file"},
+                options=dict(_LIMITS),
                 metadata_errors="replace",
             )
         except av.FFmpegError as error:
@@ -98,6 +111,7 @@ class VideoReader(Reader):
             raise InputError(f"{self._path}: there is no decoder for its video codec")
         if codec.width and codec.height:
             check_size(codec.height, codec.width, self._path)
+        codec.options = dict(_LIMITS)
         is_large = codec.width * codec.height > _THREADED_PIXELS
         codec.thread_count = min(core_share(), 4) if is_large else 1
         codec.thread_type = "AUTO"
@@ -105,11 +119,15 @@ class VideoReader(Reader):
         seconds = (self._container.duration or 0) / av.time_base
         self.length = self._stream.frames or round(seconds * self.fps) or None
         self._wanted: int | None = None
+        self._may_restart = self._container.format.flags & av.format.Flags.ts_discont.value
 
         frames = self._timed(self._decode())
         first = next(frames, None)
         if first is None:
-            raise InputError(f"{self._path}: none of its frames can be decoded")
+            raise InputError(
+                f"{self._path}: none of its frames can be decoded (they are damaged, or have over "
+                f"{MAX_FRAME_PIXELS:,} pixels)"
+            )
         self._frames = chain([first], frames)
         height, width = first[0].height, first[0].width
         check_size(height, width, self._path)
@@ -122,10 +140,13 @@ class VideoReader(Reader):
         """Every frame that can be decoded, carrying on past packets that cannot."""
         stream, codec = self._stream, self._stream.codec_context
         # Where only the file has a duration, the sound may be what reaches it.
-        watched = [stream] if stream.duration else list(self._container.streams)
+        # FFmpeg gives the duration of an ASF file to each of its streams.
+        has_duration = stream.duration and self._container.format.name != "asf"
+        watched = [stream] if has_duration else list(self._container.streams)
         ends: dict[Any, int] = {}
         try:
-            for packet in self._container.demux(watched):
+            packets = self._container.demux(watched)
+            for packet in _on_one_clock(packets, stream) if self._may_restart else packets:
                 if not packet.size:
                     continue
                 owner, pts = packet.stream, packet.pts
@@ -154,13 +175,18 @@ class VideoReader(Reader):
         # AVI has only decoding times, which run ahead by the codec's delay.
         is_avi = self._container.format.name == "avi"
         numerator, denominator = self._stream.time_base.as_integer_ratio()
-        time, delay = -1 / self.fps, None
+        step = 1 / self.fps
+        last, delay = -inf, None
         for frame in frames:
             stamp = frame.dts if is_avi else frame.pts
             if is_avi and stamp is not None:
                 delay = stamp if delay is None else delay
                 stamp -= delay
-            time = time + 1 / self.fps if stamp is None else stamp * numerator / denominator
+            if stamp is None:
+                time = 0.0 if last == -inf else last + step
+            elif (time := stamp * numerator / denominator) <= last:
+                time = last + (_LEAST_STEP if time > last - _MOST_LATE else step)
+            last = time
             if frame.is_corrupt:
                 self._note_damage(stamp)
             yield frame, time
@@ -182,27 +208,25 @@ class VideoReader(Reader):
         if reached < declared - _END_SLACK / min(self.fps, float(stream.average_rate or self.fps)):
             self.damage = f"the video is cut off at {reached:.2f} s of {declared:.2f} s"
 
-    def _seek(self, time: float, now: float) -> tuple[av.VideoFrame, float] | None:
+    def _seek(self, time: float, now: float) -> tuple[av.VideoFrame, float]:
         """The frame at `time`, from the last key frame and only the frames that it depends on."""
-        if self._container.format.name == "avi":
-            return None
         self._wanted = round(time / self._stream.time_base)
         entries = getattr(self._stream, "index_entries", None)
         key = entries.search_timestamp(self._wanted) if entries else -1
-        try:
+        with suppress(av.FFmpegError):
             if key < 0 or entries[key].timestamp * self._stream.time_base > now:  # type: ignore[index]
                 self._container.seek(self._wanted, stream=self._stream)
                 self._frames = self._timed(self._decode())
-        except av.FFmpegError:
-            return None
-        found = next((timed for timed in self._frames if timed[1] >= time), None)
-        return found if found and found[1] == time else None
-
-    def _scan(self, time: float) -> tuple[av.VideoFrame, float]:
-        """The frame at `time`, from the start, for files in which a seek misses it."""
-        self.close()
+            found = next((timed for timed in self._frames if timed[1] >= time), None)
+            if found and found[1] == time:
+                return found
+        self.close()  # the seek missed it, so start again
         self._open()
         self._start()
+        return self._scan(time)
+
+    def _scan(self, time: float) -> tuple[av.VideoFrame, float]:
+        """The frame at `time`, by decoding all frames up to it."""
         found = next((timed for timed in self._frames if timed[1] >= time), None)
         if found is None:
             raise InputError(f"{self._path}: has no frame at {time:.3f} s")
@@ -210,19 +234,28 @@ class VideoReader(Reader):
 
     def _pixels(self, frame: av.VideoFrame) -> Frame:
         if self._colour:
-            return self._upright(self._convert(frame, "rgb24").to_ndarray())
+            return self._rgb(frame)
         image = self._picture(frame).pixels
         return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)  # type: ignore[return-value]
 
     def _picture(self, frame: av.VideoFrame) -> Picture:
         layout = frame.format
-        if layout.is_rgb or layout.has_palette:
-            return Picture(self._upright(self._convert(frame, "rgb24").to_ndarray()))
+        if layout.is_rgb or layout.has_palette or frame.colorspace == _YCGCO:
+            return Picture(self._rgb(frame))
         if not _has_luma_plane(layout.name):
             frame = self._convert(frame, "gray" if len(layout.components) < 3 else "yuv420p")
         planes = frame.planes
         chroma = partial(self._chroma, frame) if len(planes) > 2 else None
         return Picture(self._plane(planes[0]), chroma)
+
+    def _rgb(self, frame: av.VideoFrame) -> Frame:
+        if frame.colorspace != _YCGCO or frame.format.is_rgb:
+            return self._upright(self._convert(frame, "rgb24").to_ndarray())
+        matrix = _FROM_YCGCO
+        if frame.color_range != _FULL_RANGE:
+            matrix = (matrix - [0, 0, 0, 16]) * 255 / 219
+        planes = [self._plane(each) for each in self._convert(frame, "yuv444p").planes]
+        return cv2.transform(cv2.merge(planes), matrix)  # type: ignore[return-value]
 
     def _chroma(self, frame: av.VideoFrame) -> Chroma:
         is_full = frame.color_range == _FULL_RANGE or frame.format.name.startswith("yuvj")
@@ -238,10 +271,30 @@ class VideoReader(Reader):
         return image if self._flip is None else cv2.flip(image, self._flip)  # type: ignore[return-value]
 
     def _convert(self, frame: av.VideoFrame, layout: str) -> av.VideoFrame:
-        try:
+        with suppress(av.FFmpegError):
             return self._reformatter.reformat(frame, format=layout)
+        # FFmpeg refuses the rarer colour spaces, even where it need not convert colours.
+        stated, frame.colorspace = frame.colorspace, _UNSPECIFIED
+        try:
+            return VideoReformatter().reformat(frame, format=layout)
         except av.FFmpegError as error:
             raise InputError(f"{self._path}: cannot convert {frame.format.name} pixels") from error
+        finally:
+            frame.colorspace = stated
+
+
+def _on_one_clock(packets: Iterator[Any], stream: Any) -> Iterator[Any]:
+    """Where the stream's clock starts again, as in recordings that were joined, carry it on."""
+    shift, last, end = 0, -inf, 0
+    for packet in packets:
+        if packet.stream is stream and packet.dts is not None:
+            shown = packet.dts if packet.pts is None else packet.pts
+            if packet.dts < last:
+                shift = end - shown
+            last, end = packet.dts, max(end, shown + shift + (packet.duration or 0))
+            packet.dts += shift
+            packet.pts = None if packet.pts is None else shown + shift
+        yield packet
 
 
 @cache
@@ -252,7 +305,11 @@ def _has_luma_plane(name: str) -> bool:
 
 def _orientation(frame: av.VideoFrame) -> tuple[bool, int | None]:
     """Whether to transpose the stored picture, and then the code for `cv2.flip`, if any."""
-    matrix: Any = frame.side_data.get("DISPLAYMATRIX")
+    try:
+        matrix: Any = frame.side_data.get("DISPLAYMATRIX")
+    except ValueError:  # side data that PyAV has no name for, such as EXIF before version 18.1.1
+        turns = round(frame.rotation / 90) % 4
+        return bool(turns % 2), (None, 0, -1, 1)[turns]
     if matrix is None:
         return False, None
     # A stored (x, y) is shown at (a x + c y, b x + d y).

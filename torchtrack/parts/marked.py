@@ -9,7 +9,7 @@ from torchtrack.io.frames import open_clip
 from torchtrack.io.listing import is_image, list_folder
 from torchtrack.io.manifest import fold_name
 from torchtrack.io.pointfiles import COORDINATE_COLUMNS, POINT_SUFFIXES, read_points, read_row
-from torchtrack.io.tables import read_table
+from torchtrack.io.tables import WORKBOOK_SUFFIXES, read_table
 from torchtrack.landmarks import INDEX
 from torchtrack.parts.alterations import Face
 from torchtrack.streaming.checks import check_points
@@ -61,7 +61,7 @@ def _claims(source: Path, stems: dict[str, list[Path]]) -> Iterator[tuple[Path, 
     """The images that a file marks: the one of its name, or those in its `image` column."""
     if _stem(source) in stems:
         yield _nearest(Marks(source), stems[_stem(source)], source.parent), Marks(source)
-    elif source.suffix.lower() in (".csv", ".tsv"):
+    elif source.suffix.lower() in (".csv", ".tsv", *WORKBOOK_SUFFIXES):
         table = read_table(source, ["image", *COORDINATE_COLUMNS])
         for line, cells in table.rows if table else []:
             named, marks = Path(cells["image"].replace("\\", "/")), Marks(source, line, cells)

@@ -1,34 +1,19 @@
 """The model file: a NumPy `.npz` archive of arrays and a JSON header, under any name."""
 
-import json
 import os
-import zipfile
-import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from numpy.typing import NDArray
 
 from torchtrack.errors import InputError
-from torchtrack.io.atomic import atomic_path
+from torchtrack.io.archive import DAMAGE, is_archive, load_archive, save_archive
 from torchtrack.svm.evaluator import Svm
 
 VERSION = 1
 _HEADER = "torchtrack-model"
-_DAMAGE = (
-    ValueError,
-    KeyError,
-    TypeError,
-    IndexError,
-    EOFError,
-    RuntimeError,
-    OSError,
-    zipfile.BadZipFile,
-    zlib.error,
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,11 +38,8 @@ def check_replaceable(path: str | os.PathLike[str]) -> None:
     path = Path(path)
     if not path.exists() or (path.is_file() and not path.stat().st_size):
         return
-    if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            if f"{_HEADER}.npy" in archive.namelist():
-                return
-    raise InputError(f"{path}: exists and is not a torchtrack model; choose another name")
+    if not (path.is_file() and is_archive(path, _HEADER)):
+        raise InputError(f"{path}: exists and is not a torchtrack model; choose another name")
 
 
 def save_model(path: str | os.PathLike[str], model: ModelFile) -> None:
@@ -70,12 +52,10 @@ def save_model(path: str | os.PathLike[str], model: ModelFile) -> None:
         "arrays": list(model.arrays),
         "metadata": model.metadata,
     }
-    entries: dict[str, Any] = {_HEADER: np.array(json.dumps(header))}
-    entries |= {f"arrays/{name}": values for name, values in model.arrays.items()}
+    entries: dict[str, Any] = {f"arrays/{name}": values for name, values in model.arrays.items()}
     for name, svm in model.svms.items():
         entries |= {f"svms/{name}/{key}": value.cpu() for key, value in svm.tensors().items()}
-    with atomic_path(path) as partial, partial.open("wb") as file:
-        np.savez_compressed(file, **entries)
+    save_archive(path, _HEADER, header, entries, compress=True)
 
 
 def load_model(path: str | os.PathLike[str], *, kind: str) -> ModelFile:
@@ -83,26 +63,23 @@ def load_model(path: str | os.PathLike[str], *, kind: str) -> ModelFile:
     if not Path(path).is_file():
         raise InputError(f"{path}: no such model file")
     try:
-        with Path(path).open("rb") as file, np.load(file, allow_pickle=False) as archive:
-            header = json.loads(archive[_HEADER].item())
-            if header["version"] > VERSION:
-                raise InputError(
-                    f"{path}: model format {header['version']} is newer than this torchtrack "
-                    f"reads ({VERSION}); upgrade torchtrack"
-                )
-            if header["kind"] != kind:
-                raise InputError(
-                    f"{path}: expected a model for {kind}; got one for {header['kind']}"
-                )
-            svms = {
-                name: Svm(**{key: torch.from_numpy(archive[f"svms/{name}/{key}"]) for key in keys})
-                for name, keys in dict(header["svms"]).items()
-            }
-            arrays = {name: archive[f"arrays/{name}"] for name in header["arrays"]}
-            return ModelFile(kind, svms, arrays, dict(header["metadata"]))
+        header, archive = load_archive(path, _HEADER)
+        if header["version"] > VERSION:
+            raise InputError(
+                f"{path}: model format {header['version']} is newer than this torchtrack "
+                f"reads ({VERSION}); upgrade torchtrack"
+            )
+        if header["kind"] != kind:
+            raise InputError(f"{path}: expected a model for {kind}; got one for {header['kind']}")
+        svms = {
+            name: Svm(**{key: torch.from_numpy(archive[f"svms/{name}/{key}"]) for key in keys})
+            for name, keys in dict(header["svms"]).items()
+        }
+        arrays = {name: archive[f"arrays/{name}"] for name in header["arrays"]}
+        return ModelFile(kind, svms, arrays, dict(header["metadata"]))
     except InputError:
         raise
     except PermissionError as error:
         raise InputError(f"{path}: {error.strerror}") from error
-    except _DAMAGE as error:
+    except DAMAGE as error:
         raise InputError(f"{path}: damaged, or not a torchtrack model") from error

@@ -10,7 +10,7 @@ import numpy as np
 from torchtrack.analysis.results import Result
 from torchtrack.io.clip import Clip
 from torchtrack.io.output import OutputFolder
-from torchtrack.io.tables import format_cell, write_rows
+from torchtrack.io.tables import write_rows, write_table
 from torchtrack.training.evaluation import Evaluation, describe
 from torchtrack.training.recipes import to_classifier
 from torchtrack.viz.report import Card, Grid, Pictures, write_report
@@ -51,7 +51,7 @@ def _write_confusion(path: Path, evaluation: Evaluation) -> None:
         ["true \\ predicted", *classes],
         *zip(classes, *zip(*confusion, strict=True), strict=True),
     ]
-    path.write_text("".join(",".join(map(format_cell, row)) + "\n" for row in rows), "utf-8")
+    write_table(path, rows)
 
 
 def _draw_confusion(path: Path, evaluation: Evaluation) -> None:
