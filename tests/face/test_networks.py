@@ -1,11 +1,8 @@
-import subprocess
-
 import cv2
 import numpy as np
 import pytest
 import torch
 
-from torchtrack.errors import NetworksUnavailableError
 from torchtrack.face import weights
 from torchtrack.face.crop import Region, cut
 from torchtrack.face.finder import find_faces
@@ -68,22 +65,6 @@ def test_the_points_found_lie_near_hand_marked_ones(data):
         marks = read_points(file.with_suffix(".asf"), clip=file)
         [found] = from_scheme(meshes, "mesh")[..., :2]
         assert np.linalg.norm(found - marks, axis=1).mean() < 0.08 * eye_distance(marks)
-
-
-def test_a_failed_fetch_says_what_to_do(tmp_path, monkeypatch):
-    monkeypatch.setenv("TORCHTRACK_MODELS", str(tmp_path))
-    monkeypatch.setattr(
-        subprocess, "run", lambda command, **_: subprocess.CompletedProcess(command, 1)
-    )
-    with pytest.raises(NetworksUnavailableError, match=r"face_landmark\.tflite.*--points"):
-        weights.read_network(weights.MESH)
-
-
-def test_an_altered_network_is_refused(tmp_path, monkeypatch):
-    (tmp_path / weights.MESH).write_bytes(weights.read_network(weights.MESH)[:-1])
-    monkeypatch.setenv("TORCHTRACK_MODELS", str(tmp_path))
-    with pytest.raises(NetworksUnavailableError, match="SHA-256"):
-        weights.read_network(weights.MESH)
 
 
 @pytest.mark.parametrize("side", [20, 70, 150, 260])

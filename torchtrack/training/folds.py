@@ -15,8 +15,12 @@ def split(labels: NDArray, groups: NDArray | None, count: int, seed: int) -> lis
     count = min(count, units, np.unique(labels, return_counts=True)[1].max())
     if count < 2:
         return []
-    kind = StratifiedKFold if groups is None else StratifiedGroupKFold
-    splitter = kind(count, shuffle=True, random_state=seed)
+    splitter = StratifiedKFold(count, shuffle=True, random_state=seed)
+    if groups is not None:
+        # The groups are shuffled here: scikit-learn 1.6's own shuffle undoes the stratification.
+        ranks = np.random.RandomState(seed).permutation(units).argsort()
+        splitter = StratifiedGroupKFold(count)
+        groups = ranks[np.unique(groups, return_inverse=True)[1]]
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The least populated class")
         return [fold for fold in splitter.split(labels, labels, groups) if all(map(len, fold))]
