@@ -1,45 +1,68 @@
-"""Blinks: the lids close and open again within half a second or so."""
+"""Blinks, from the distance between the lids in percent of the outer-eye distance.
+
+A blink is a brief dip in that distance, or lids that snap shut or open: people blink as they look
+down and as they look up again, and the lids stay low in between.
+"""
+
+from collections import deque
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from torchtrack.measures.rotations import Array
+from torchtrack.measures.series import Flags
 
-# Eyes that stay shut for longer, in seconds, are closed, not blinking.
-LONGEST = 0.6
-# A blink reaches the first share of the opening around it, and lasts while under the second.
-_SHUT, _AJAR = 0.55, 0.75
-# And it closes the lids by this much at least, in percent of the outer-eye distance.
+# The longest dip, and the time in which a blink closes or opens the lids, in seconds.
+_LONGEST, _QUICK = 0.6, 0.17
+# Shares of the opening nearby: a dip reaches the first, and a snap the second. Either lasts while
+# the lids are under the third.
+_DIP, _SNAP, _AJAR = 0.6, 0.42, 0.75
+# Less movement than this is noise.
 _LEAST_CLOSING = 2.5
+# The most frames that a stream keeps, which is enough at 400 frames a second.
+_MOST_KEPT = 256
 
 
-def _over(reduce: np.ufunc, values: Array, starts: NDArray, stops: NDArray) -> Array:
-    """Reduce each of the slices of `values` from `starts` to `stops`."""
-    return reduce.reduceat(np.append(values, 0), np.stack([starts, stops], 1).ravel())[::2]
+def _shut(opening: Any, level: Any, share: float) -> Any:
+    return (opening < share * level) & (level - opening > _LEAST_CLOSING)
 
 
-def closure(opening: Array, level: Array) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-    """Whether lids that are otherwise `level` apart are shut, and whether at least half shut."""
-    shut = (opening < _SHUT * level) & (level - opening > _LEAST_CLOSING)
-    return shut, opening < _AJAR * level
+def _nearby(reduce: np.ufunc, values: Array, clock: Array, reach: float) -> Array:
+    """For each frame, reduce the values within `reach` seconds of it."""
+    ends = clock.searchsorted(clock - reach), clock.searchsorted(clock + reach, "right")
+    return reduce.reduceat(np.append(values, 0), np.column_stack(ends).ravel())[::2]
 
 
-def find_blinks(opening: Array, times: Array, shots: NDArray[np.integer]) -> NDArray[np.bool_]:
-    """Which of N frames lie in a blink, from the lids' distance in each.
-
-    The eyes' level is the morphological closing of that distance over time. It fills in short dips
-    and follows all else, so a squint, a look down or the shape of a person's eyes is no blink.
-    """
-    if not len(opening):
-        return np.zeros(0, bool)
-    steps = np.diff(times, prepend=times[0])
-    breaks = (np.diff(shots, prepend=shots[0]) != 0) | (steps < 0)
-    clock = np.cumsum(np.where(breaks, 2 * LONGEST, steps))
-    window = (
-        clock.searchsorted(clock - LONGEST / 2),
-        clock.searchsorted(clock + LONGEST / 2, "right"),
-    )
-    level = _over(np.minimum, _over(np.maximum, opening, *window), *window)
-    shut, ajar = closure(opening, level)
-    runs = np.cumsum(~ajar)
+def find_blinks(opening: Array, clock: Array) -> Flags:
+    """Which of N frames lie in a blink, from the lids' distance and the time in each."""
+    # A morphological closing fills in the brief dips, and follows squints and looks down.
+    widest = _nearby(np.maximum, opening, clock, _LONGEST / 2)
+    filled = _nearby(np.minimum, widest, clock, _LONGEST / 2)
+    quick = _nearby(np.maximum, opening, clock, _QUICK)
+    shut = _shut(opening, np.minimum(filled, quick), _DIP) | _shut(opening, quick, _SNAP)
+    ajar = opening < _AJAR * np.maximum(filled, quick)
+    runs = np.cumsum(~ajar | (np.diff(clock, prepend=clock[:1]) > _LONGEST))
     return ajar & np.isin(runs, runs[shut])
+
+
+class LiveBlinks:
+    """Finds blinks with no later frame: from when the lids are shut until they open."""
+
+    def __init__(self) -> None:
+        self._recent: deque[tuple[float, float]] = deque(maxlen=_MOST_KEPT)
+        self._blinking, self._last_blink = False, -np.inf
+
+    def update(self, opening: float, time: float) -> bool:
+        """Whether the next frame lies in a blink."""
+        self._recent.append((time, opening))
+        while self._recent[0][0] < time - _LONGEST:
+            self._recent.popleft()
+        quick = [value for at, value in self._recent if at >= time - _QUICK]
+        # Whether a dip will end soon is unknown, so it must be deeper.
+        closes = _shut(opening, max(quick), (_DIP + _SNAP) / 2)
+        lasts = self._blinking and opening < _AJAR * max(value for _, value in self._recent)
+        opens = _shut(min(quick), opening, _SNAP) and time - self._last_blink > _LONGEST
+        self._blinking = bool(closes or lasts or opens)
+        if self._blinking:
+            self._last_blink = time
+        return self._blinking

@@ -2,10 +2,7 @@
 
 import numpy as np
 
-from torchtrack.measures.heads import Fitted
-from torchtrack.measures.posing import typical_head
 from torchtrack.measures.rotations import Array
-from torchtrack.tracks import Tracks
 
 # A place on the face, as iBUG's points on the left and on the right. Its `_x` is the distance
 # from the midline, and its `_y` runs down; both are the mean of the two sides.
@@ -58,14 +55,10 @@ def coordinates(shapes: Array) -> Array:
     return shapes.reshape(len(shapes), -1) @ _READERS
 
 
-def gather_evidence(tracks: Tracks, fitted: Fitted) -> Array:
-    """The `EVIDENCE` (N, E) in some frames."""
-    places = coordinates(fitted.shapes)
-    places[~fitted.meshed, len(TRACKED) :] = np.nan
-    return np.column_stack([places, fitted.angles[:, :2]])
-
-
-def typical_evidence() -> Array:
-    """The `EVIDENCE` (1, E) of the typical face."""
-    head = typical_head()
-    return np.column_stack([coordinates(head.shapes[..., :2]), head.angles[:, :2]])
+def gather_evidence(shapes: Array, turns: Array, meshed: bool, looks: Array | None) -> Array:
+    """The `EVIDENCE` (N, E) of frontal shapes (N, 68, 2), their heads' turns and their looks."""
+    evidence = np.full((len(shapes), len(EVIDENCE)), np.nan)
+    known = len(COORDINATES if meshed else TRACKED)
+    evidence[:, :known] = coordinates(shapes)[:, :known]
+    evidence[:, -2:] = turns
+    return evidence

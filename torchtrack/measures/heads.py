@@ -13,12 +13,14 @@ from torchtrack.measures.posing import (
     FROM_NOTHING,
     PICK,
     Heads,
+    Placed,
     anchor_heads,
-    fit_angles,
-    fit_shapes,
+    fit_turns,
+    place,
     typical_head,
 )
 from torchtrack.measures.rotations import Array
+from torchtrack.measures.series import shot_clock, steady_angles
 from torchtrack.tracks import Samples, Tracks
 
 Frames = NDArray[np.integer]
@@ -33,17 +35,19 @@ class Fitted(NamedTuple):
 
     Attributes:
         frames: (N,) their numbers.
-        angles: (N, 3) yaw, pitch and roll, in degrees.
-        shapes: (N, 68, 2) iBUG's points, seen from the front: see `in_eye_distances`.
-        shown: (N, 68, 2) the same points in the frame, in square pixels.
-        meshed: (N,) whether the network saw the face in that frame's shot.
+        heads: Their turns, and their shapes before they are bent to the tracked points.
+        placed: Those heads over the points, in square pixels.
+        meshed: Whether the shapes are the network's, and not the typical face.
     """
 
     frames: Frames
-    angles: Array
-    shapes: Array
-    shown: Array
-    meshed: NDArray[np.bool_]
+    heads: Heads
+    placed: Placed
+    meshed: bool
+
+    def frontal(self) -> Array:
+        """iBUG's points (N, 68, 2), seen from the front: see `in_eye_distances`."""
+        return in_eye_distances(self.heads.shapes[..., :2] + self.placed.bend())
 
 
 def in_eye_distances(shapes: Array) -> Array:
@@ -102,14 +106,16 @@ def between(sampled: Frames, frames: Frames, shots: Frames) -> Between:
     return Between(used, *places.reshape(2, -1), share, shots[start] == shots[frames])
 
 
-def fit_frames(points: Array, guess: Heads | None) -> tuple[Array, Array, Array]:
-    """The `angles`, `shapes` and `shown` of `Fitted`, for points (N, 18, 2) in square pixels."""
-    trust = FROM_NOTHING if guess is None else FROM_ANCHORS
-    if guess is None:
-        guess = Heads(*(values.repeat(len(points), 0) for values in typical_head()))
-    angles = fit_angles(guess, points, trust)
-    shapes, shown = fit_shapes(Heads(angles, guess.shapes), points)
-    return angles, in_eye_distances(shapes[..., :2]), shown
+def fit_frames(frames: Frames, points: Array, guess: Heads | None) -> Fitted:
+    """The heads that show points (N, 18, 2) in square pixels, from a guess by the anchors."""
+    start = guess or Heads(*(values.repeat(len(points), 0) for values in typical_head()))
+    heads = Heads(fit_turns(start, points, FROM_ANCHORS if guess else FROM_NOTHING), start.shapes)
+    return Fitted(frames, heads, place(heads, points), guess is not None)
+
+
+def square_points(tracks: Tracks, frames: Frames) -> Array:
+    """Some frames' points (N, 18, 2) in square pixels, in float64."""
+    return widen(tracks.points.numpy()[frames].astype(float), tracks.pixel_aspect.numpy()[frames])
 
 
 def usable_samples(samples: Samples | None, usable: NDArray[np.bool_]) -> tuple[Frames, Frames]:
@@ -124,10 +130,6 @@ def fit_tracks(tracks: Tracks, frames: Frames | None = None) -> Iterator[Fitted]
     usable, shots = has_face(tracks), tracks.shot.numpy()
     frames = np.flatnonzero(usable) if frames is None else frames[usable[frames]]
     anchors, places = usable_samples(tracks.meshes, usable)
-
-    def points(at: Frames) -> Array:
-        return widen(tracks.points.numpy()[at].astype(float), tracks.pixel_aspect.numpy()[at])
-
     meshed = np.isin(shots[frames], shots[anchors])
     for chosen, anchored in ((frames[meshed], True), (frames[~meshed], False)):
         for start in range(0, len(chosen), _CHUNK):
@@ -135,8 +137,9 @@ def fit_tracks(tracks: Tracks, frames: Frames | None = None) -> Iterator[Fitted]
             if anchored and tracks.meshes is not None:
                 near = between(anchors, chunk, shots)
                 meshes = tracks.meshes.values.numpy()[places[near.used]]
-                guess = Heads(*map(near.blend, anchor_heads(meshes, points(anchors[near.used]))))
-            yield Fitted(chunk, *fit_frames(points(chunk), guess), np.full(len(chunk), anchored))
+                heads = anchor_heads(meshes, square_points(tracks, anchors[near.used]))
+                guess = Heads(*map(near.blend, heads))
+            yield fit_frames(chunk, square_points(tracks, chunk), guess)
 
 
 def _gather(tracks: Tracks, pick: Callable[[Fitted], Array], *shape: int) -> Array:
@@ -151,7 +154,10 @@ def head_pose(tracks: Tracks) -> Array:
 
     Positive is toward the image's right, up, and clockwise in the image.
     """
-    return _gather(tracks, lambda fitted: fitted.angles, 3)
+    angles = _gather(tracks, lambda fitted: fitted.placed.angles(), 3)
+    seen = ~np.isnan(angles[:, 0])
+    angles[seen] = steady_angles(angles[seen], shot_clock(tracks, seen))
+    return angles
 
 
 def frontal_points(tracks: Tracks) -> Array:
@@ -159,7 +165,7 @@ def frontal_points(tracks: Tracks) -> Array:
 
     They are in percent of the outer-eye distance, from midway between those corners.
     """
-    return _gather(tracks, lambda fitted: PICK @ fitted.shapes, NUM_POINTS, 2)
+    return _gather(tracks, lambda fitted: PICK @ fitted.frontal(), NUM_POINTS, 2)
 
 
 def points68(tracks: Tracks) -> Array:
@@ -167,5 +173,5 @@ def points68(tracks: Tracks) -> Array:
 
     They are the network's at the anchors, and follow the 18 tracked points between them.
     """
-    shown = _gather(tracks, lambda fitted: fitted.shown, 68, 2)
+    shown = _gather(tracks, lambda fitted: fitted.placed.show(fitted.heads.shapes), 68, 2)
     return widen(shown, 1 / tracks.pixel_aspect.numpy())

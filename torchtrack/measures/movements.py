@@ -1,25 +1,23 @@
 """`measure`: everything that is measured of a face in each frame."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from torchtrack.errors import InputError
+from torchtrack.landmarks import NUM_POINTS
 from torchtrack.measures.action_units import ACTION_UNITS, UPPER_FACE, intensities
 from torchtrack.measures.blinks import find_blinks
 from torchtrack.measures.distances import MEASURES, OF_EYES, intensity_and_asymmetry, sizes
-from torchtrack.measures.evidence import gather_evidence, typical_evidence
-from torchtrack.measures.heads import Fitted, Frames, fit_tracks, has_face
-from torchtrack.measures.posing import PICK, typical_head
+from torchtrack.measures.faces import Faces, describe, frame_looks, resting_faces
+from torchtrack.measures.heads import Fitted, fit_tracks, has_face
 from torchtrack.measures.rotations import ANGLES, Array
+from torchtrack.measures.series import Flags, shot_clock, steady_angles
 from torchtrack.tracks import NeutralFace, Tracks
 
 COLUMNS = ("intensity", *MEASURES, *ANGLES, *ACTION_UNITS, "blink", "asymmetry")
-_BLINK, _EYE_OPENING = COLUMNS.index("blink"), MEASURES.index("eye_opening")
+_BLINK, _YAW = COLUMNS.index("blink"), COLUMNS.index("yaw")
 _NEEDS_EYES = np.isin(COLUMNS, ("intensity", *OF_EYES, *UPPER_FACE, "blink", "asymmetry"))
 _NEEDS_MOUTH = ~np.isin(COLUMNS, (*OF_EYES, *ANGLES, *UPPER_FACE, "blink"))
 
@@ -32,20 +30,24 @@ class Movements:
 
     Attributes:
         table: (T, 26) all the series, in the order of `COLUMNS`.
+        frontal: (T, 18, 2) the points with the pose removed: see `frontal_points`.
     """
 
     table: Array
+    frontal: Array
 
     @classmethod
     def empty(cls, frames: int) -> "Movements":
         """Those of frames with no face."""
-        return cls(np.full((frames, len(COLUMNS)), np.nan, np.float32))
+        shapes = (frames, len(COLUMNS)), (frames, NUM_POINTS, 2)
+        return cls(*(np.full(shape, np.nan, np.float32) for shape in shapes))
 
     def __len__(self) -> int:
         return len(self.table)
 
     def __getitem__(self, frames: Any) -> "Movements":
-        return Movements(np.atleast_2d(self.table[frames]))
+        chosen = np.atleast_1d(np.arange(len(self))[frames])
+        return Movements(self.table[chosen], self.frontal[chosen])
 
     def _series(self, names: tuple[str, ...]) -> dict[str, Array]:
         return {name: self.table[:, COLUMNS.index(name)] for name in names}
@@ -59,6 +61,11 @@ class Movements:
     def pose(self) -> dict[str, Array]:
         """Yaw, pitch and roll, in degrees: see `head_pose`."""
         return self._series(ANGLES)
+
+    @property
+    def angles(self) -> Array:
+        """The same, as one array (T, 3)."""
+        return self.table[:, _YAW : _YAW + len(ANGLES)]
 
     @property
     def action_units(self) -> dict[str, Array]:
@@ -87,78 +94,32 @@ class Movements:
         return int((np.diff(seen, prepend=0) > 0).sum())
 
 
-class Faces(NamedTuple):
-    """What is compared between N faces and their neutral ones.
-
-    Attributes:
-        points: (N, 18, 2) seen from the front.
-        evidence: (N, E) see `gather_evidence`.
-    """
-
-    points: Array
-    evidence: Array
-
-
-def describe(tracks: Tracks, fitted: Fitted) -> Faces:
-    """The faces in some frames of the tracks."""
-    return Faces(PICK @ fitted.shapes, gather_evidence(tracks, fitted))
-
-
-def _neutral_faces(neutrals: list[NeutralFace]) -> Iterator[tuple[int, Faces]]:
-    """Each one's place in the list, and the median of its frames. Each tracks are fitted once."""
-    places = defaultdict(list)
-    for place, neutral in enumerate(neutrals):
-        places[neutral.tracks].append(place)
-    for tracks, own in places.items():
-        usable = has_face(tracks)
-        chosen = [np.atleast_1d(neutrals[place].frames) for place in own]
-        if not all(usable[frames].any() for frames in chosen):
-            raise InputError("a neutral face needs a frame that has a face")
-        rows, parts = np.zeros(len(tracks), int), []
-        for fitted in fit_tracks(tracks, np.unique(np.concatenate(chosen))):
-            rows[fitted.frames] = sum(len(part.points) for part in parts) + np.arange(
-                len(fitted.frames)
-            )
-            parts.append(describe(tracks, fitted))
-        faces = [np.concatenate(values) for values in zip(*parts, strict=True)]
-        for place, frames in zip(own, chosen, strict=True):
-            at = rows[frames[usable[frames]]]
-            yield place, Faces(*(np.median(values[at], 0) for values in faces))
-
-
-def resting_faces(neutrals: list[NeutralFace]) -> Faces:
-    """These neutral faces, and last the typical face, which stands in where there is none."""
-    shape = typical_head().shapes[..., :2]
-    typical = Faces(PICK @ shape, typical_evidence())
-    faces = Faces(*(values.repeat(len(neutrals) + 1, 0) for values in typical))
-    for place, face in _neutral_faces(neutrals):
-        faces.points[place], faces.evidence[place] = face
-    return faces
-
-
 def compare(
-    tracks: Tracks, fitted: Fitted, rest: Faces, own: NDArray[np.bool_]
-) -> tuple[Array, Array]:
-    """The rows (N, 26) of `Movements` for some frames, with no blink yet, and the lids' distance.
+    tracks: Tracks, fitted: Fitted, faces: Faces, rest: Faces, own: Flags, into: Movements
+) -> Array:
+    """Fill in some frames' movements, with no blink yet and the angles as fitted.
 
     Args:
         tracks: The clip.
-        fitted: The heads in those frames.
-        rest: Each frame's neutral face.
-        own: (N,) whether that is the person's own and not the typical face.
+        fitted: The heads in N of its frames.
+        faces: The faces there.
+        rest: Each one's neutral face.
+        own: (N,) whether that is the person's own, and not the typical face.
+        into: The whole clip's movements.
+
+    Returns:
+        The lids' distance (N,).
     """
-    faces = describe(tracks, fitted)
-    eyes, mouth = (
-        part.numpy()[fitted.frames] for part in (tracks.eyes_visible, tracks.mouth_visible)
-    )
+    at = fitted.frames
+    eyes, mouth = tracks.eyes_visible.numpy()[at], tracks.mouth_visible.numpy()[at]
     intensity, asymmetry = intensity_and_asymmetry(faces.points - rest.points)
     lengths = sizes(faces.points)
     units = intensities(faces.evidence - rest.evidence, own, eyes, mouth)
-    rows = np.column_stack(
-        [intensity, lengths - sizes(rest.points), fitted.angles, units, 0 * intensity, asymmetry]
-    )
+    blocks = intensity, lengths - sizes(rest.points), fitted.placed.angles(), units
+    rows = np.column_stack([*blocks, np.zeros(len(at)), asymmetry])
     rows[~eyes[:, None] & _NEEDS_EYES | ~mouth[:, None] & _NEEDS_MOUTH] = np.nan
-    return rows, lengths[:, _EYE_OPENING]
+    into.table[at], into.frontal[at] = rows, faces.points
+    return lengths[:, MEASURES.index("eye_opening")]
 
 
 def measure(tracks: Tracks, neutrals: Mapping[int, NeutralFace]) -> Movements:
@@ -174,16 +135,20 @@ def measure(tracks: Tracks, neutrals: Mapping[int, NeutralFace]) -> Movements:
     >>> round(float(smile[0]), 3), bool(smile[-1] > 2)
     (0.0, True)
     """
-    movements = Movements.empty(len(has_face(tracks)))
-    shots, opening = tracks.shot.numpy(), np.zeros(len(tracks))
-    named = np.array(sorted(neutrals), int)
+    usable = has_face(tracks)
+    movements, opening = Movements.empty(len(tracks)), np.zeros(len(tracks))
+    shots, named = tracks.shot.numpy(), np.array(sorted(neutrals), int)
     resting = resting_faces([neutrals[shot] for shot in named.tolist()])
-    own = np.isin(shots, named)
-    places: Frames = np.where(own, named.searchsorted(shots), -1)
+    places = np.where(np.isin(shots, named), named.searchsorted(shots), -1)
     for fitted in fit_tracks(tracks):
-        at = fitted.frames
-        rest = Faces(*(values[places[at]] for values in resting))
-        movements.table[at], opening[at] = compare(tracks, fitted, rest, own[at])
-    seen = np.flatnonzero(~np.isnan(movements.blink))
-    movements.blink[seen] = find_blinks(opening[seen], tracks.timestamps.numpy()[seen], shots[seen])
+        faces, own = (
+            describe(tracks, fitted, frame_looks(tracks, fitted.frames)),
+            places[fitted.frames],
+        )
+        opening[fitted.frames] = compare(
+            tracks, fitted, faces, resting.at(own), own >= 0, movements
+        )
+    movements.angles[usable] = steady_angles(movements.angles[usable], shot_clock(tracks, usable))
+    seen = ~np.isnan(movements.blink)
+    movements.blink[seen] = find_blinks(opening[seen], shot_clock(tracks, seen))
     return movements

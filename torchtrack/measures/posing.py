@@ -21,11 +21,11 @@ class Heads(NamedTuple):
     """N heads.
 
     Attributes:
-        angles: (N, 3) yaw, pitch and roll, in degrees.
+        turns: (N, 2) yaw and pitch in degrees, in a picture that is turned to make the head level.
         shapes: (N, 68, 3) iBUG's points with the pose removed, in the typical face's units.
     """
 
-    angles: Array
+    turns: Array
     shapes: Array
 
 
@@ -43,20 +43,23 @@ class Trust(NamedTuple):
     steps: int
 
 
-FROM_ANCHORS, FROM_NOTHING = Trust(6, False, 2), Trust(40, True, 4)
+FROM_ANCHORS, FROM_NOTHING = Trust(6, False, 1), Trust(40, True, 4)
 
 
 @cache
 def typical_head() -> Heads:
     """The typical face, frontal, as one head."""
-    return Heads(np.zeros((1, 3)), mesh_to_68(typical_face().mesh)[None])
+    return Heads(np.zeros((1, 2)), mesh_to_68(typical_face().mesh)[None])
 
 
 def mesh_heads(meshes: Array) -> Heads:
     """The heads in the landmark network's meshes (N, 468, 3), by a rigid fit."""
     typical = typical_face()
     rotations, frontal = align(meshes.astype(float), typical.mesh, typical.rigidity)
-    return Heads(rotation_angles(rotations), mesh_to_68(frontal))
+    # The last row is the same however the picture is turned.
+    x, y, z = rotations[:, 2].T
+    turns = np.column_stack([np.arcsin(x.clip(-1, 1)), np.arctan2(-y, z)])
+    return Heads(np.degrees(turns), mesh_to_68(frontal))
 
 
 @cache
@@ -84,74 +87,94 @@ def _flat(points: Array) -> Array:
     return points.view(float)
 
 
-def _centred(points: Array) -> Array:
-    return points - (points @ _steadiness())[:, None]
+def _middle(points: Array) -> Array:
+    return points @ _steadiness()[:, None]
 
 
-def _turned(shapes: Array, angles: Array) -> tuple[Array, Array]:
-    """Shapes (N, P, 3) turned by yaw and pitch alone, and those rotations."""
-    rotations = rotation_matrices(angles * (1, 1, 0))
-    return shapes @ rotations.swapaxes(1, 2), rotations
+def _rotations(turns: Array) -> Array:
+    return rotation_matrices(turns @ np.eye(2, 3))
 
 
 def _similarity(model: Array, seen: Array) -> Array:
     """The factor (N, 1) that scales and rolls centred complex points onto others."""
-    weighted = model.conj() * _steadiness()
-    return (weighted * seen).sum(1, keepdims=True) / (weighted * model).real.sum(1, keepdims=True)
+    conjugate = model.conj()
+    return _middle(conjugate * seen) / _middle(conjugate * model).real
 
 
-def fit_angles(guess: Heads, points: Array, trust: Trust) -> Array:
-    """The most probable angles (N, 3) of heads that show these points (N, 18, 2).
+def fit_turns(guess: Heads, points: Array, trust: Trust) -> Array:
+    """The most probable turns (N, 2) of heads that show these points (N, 18, 2).
 
     It is a generalised least-squares fit: a difference from the guess that an expression would
     explain counts for little.
     """
-    seen, shapes = _centred(_complex(points)), PICK @ guess.shapes
-    angles = guess.angles.copy()
-    prior = np.array([1, 1, 0, 0]) / np.radians(trust.turn) ** 2
-    factor = None
+    seen, shapes = _complex(points), PICK @ guess.shapes
+    seen, shapes = seen - _middle(seen), shapes - _steadiness()[None] @ shapes
+    turns, prior = guess.turns, np.radians(trust.turn) ** -2
     for _ in range(trust.steps):
-        turned, rotations = _turned(shapes, angles)
-        model = _centred(_complex(turned))
-        factor = _similarity(model, seen) if factor is None else factor
-        x, y, z = turned.transpose(2, 0, 1)
-        axis_x, axis_z = rotations[:, 0, :1], rotations[:, 2, :1]
+        rotations = _rotations(turns)
+        x, y, z = (rotations @ shapes.swapaxes(1, 2)).swapaxes(0, 1)
+        model, axis_x, axis_z = x + 1j * y, rotations[:, 0, :1], rotations[:, 2, :1]
         # How the points move with yaw, pitch, the log of the size, and roll.
-        slopes = _flat(
-            np.stack([-z, axis_z * y + 1j * (axis_x * z - axis_z * x), model, 1j * model], 1)
+        nodding = axis_z * y + 1j * (axis_x * z - axis_z * x)
+        slopes = _flat(np.stack([-z, nodding, model, 1j * model], 1))
+        weighted = (slopes.reshape(-1, 2 * NUM_POINTS) @ _precision(trust.stranger)).reshape(
+            slopes.shape
         )
-        weighted = slopes @ _precision(trust.stranger)
-        pull = weighted @ _flat(seen / factor - model)[..., None]
-        pull[:, :2, 0] += prior[:2] * np.radians(guess.angles - angles)[:, :2]
-        curvature = weighted @ slopes.swapaxes(1, 2) + np.diag(prior + 1e-6)
-        step = np.linalg.solve(curvature, pull)[..., 0].clip(-0.6, 0.6)
-        angles[:, :2] += np.degrees(step[:, :2])
-        factor = factor * np.exp(_complex(step[:, None, 2:]))
-    angles[:, 2] = np.angle(factor[:, 0], deg=True)
-    return angles
+        pull = weighted @ _flat(seen / _similarity(model, seen) - model)[..., None]
+        pull[:, :2, 0] += prior * np.radians(guess.turns - turns)
+        curvature = weighted @ slopes.swapaxes(1, 2) + np.diag([prior, prior, 1, 1])
+        turns = turns + np.degrees(np.linalg.solve(curvature, pull)[:, :2, 0].clip(-0.6, 0.6))
+    return turns
 
 
-def fit_shapes(guess: Heads, points: Array) -> tuple[Array, Array]:
-    """Bend heads so that, at their yaw and pitch, they show these points (N, 18, 2).
+class Placed(NamedTuple):
+    """N heads laid over their tracked points.
 
-    Returns:
-        Their shapes (N, 68, 3), and the 68 points (N, 68, 2) in the coordinates of `points`.
+    Attributes:
+        rotations: (N, 3, 3) by their turns alone.
+        factor: (N, 1) complex: it scales and rolls a turned head into the frame,
+        shift: (N, 1) complex: and this moves it there.
+        misses: (N, 36) how far the tracked points lie from a turned head's own.
     """
-    turned, rotations = _turned(guess.shapes, guess.angles)
-    model, seen = _complex(turned), _complex(points)
-    own = model @ PICK.T
-    own_centre, centre = (own @ _steadiness())[:, None], (seen @ _steadiness())[:, None]
-    factor = _similarity(own - own_centre, seen - centre)
-    misses = _flat((seen - centre) / factor + own_centre - own)
-    moves = (misses[:, None] @ typical_face().follow).reshape(-1, 68, 2)
-    shown = (model + _complex(moves) - own_centre) * factor + centre
 
-    # Points are taken to move within the face's plane, which a turn foreshortens.
-    plane = rotations[:, :2, :2]
-    lift = np.linalg.solve(plane @ plane.swapaxes(1, 2) + _DAMPING * np.eye(2), plane)
-    shapes = guess.shapes.copy()
-    shapes[..., :2] += moves @ lift * (1 + _DAMPING)
-    return shapes, _flat(shown).reshape(-1, 68, 2)
+    rotations: Array
+    factor: Array
+    shift: Array
+    misses: Array
+
+    def angles(self) -> Array:
+        """Yaw, pitch and roll (N, 3)."""
+        rolls = rotation_matrices(np.angle(self.factor, deg=True) * (0, 0, 1))
+        return rotation_angles(rolls @ self.rotations)
+
+    def bend(self) -> Array:
+        """How the frontal shapes (N, 68, 2) must move to make up for the misses.
+
+        Points are taken to move within the face's plane, which a turn foreshortens.
+        """
+        plane = self.rotations[:, :2, :2]
+        lift = np.linalg.solve(plane @ plane.swapaxes(1, 2) + _DAMPING * np.eye(2), plane)
+        moves = self.misses.reshape(-1, NUM_POINTS, 2) @ (lift * (1 + _DAMPING))
+        return _follow(moves.reshape(self.misses.shape))
+
+    def show(self, shapes: Array) -> Array:
+        """The heads' shapes in the frame (N, 68, 2), bent to pass through the tracked points."""
+        turned = shapes @ self.rotations[:, :2].swapaxes(1, 2) + _follow(self.misses)
+        return _flat(_complex(turned) * self.factor + self.shift).reshape(-1, 68, 2)
+
+
+def _follow(moves: Array) -> Array:
+    return (moves @ typical_face().follow).reshape(-1, 68, 2)
+
+
+def place(heads: Heads, points: Array) -> Placed:
+    """Lay heads over their points (N, 18, 2)."""
+    rotations = _rotations(heads.turns)
+    model, seen = _complex(PICK @ heads.shapes @ rotations.swapaxes(1, 2)), _complex(points)
+    model_middle, seen_middle = _middle(model), _middle(seen)
+    factor = _similarity(model - model_middle, seen - seen_middle)
+    shift = seen_middle - factor * model_middle
+    return Placed(rotations, factor, shift, _flat((seen - shift) / factor - model))
 
 
 def anchor_heads(meshes: Array, points: Array) -> Heads:
@@ -160,4 +183,5 @@ def anchor_heads(meshes: Array, points: Array) -> Heads:
     So points that are marked by another convention than the network's turn no head.
     """
     heads = mesh_heads(meshes)
-    return Heads(heads.angles, fit_shapes(heads, points)[0])
+    heads.shapes[..., :2] += place(heads, points).bend()
+    return heads

@@ -14,8 +14,8 @@ ANGLES = ("yaw", "pitch", "roll")
 def rotation_matrices(degrees: ArrayLike) -> Array:
     """The matrices (..., 3, 3) that turn a frontal head by yaw, pitch and roll (..., 3).
 
-    Positive is toward the image's right, up, and clockwise. The matrix is
-    Rz(roll) Ry(-yaw) Rx(-pitch), so turning the image changes the roll alone.
+    Yaw and pitch say where the nose points: positive is toward the image's right, and up. Roll is
+    about that direction, and positive is clockwise. The matrix is Ry(-yaw) Rx(-pitch) Rz(roll).
 
     >>> nose = [0, 0, -1]
     >>> (rotation_matrices([90, 0, 0]) @ nose).round().astype(int).tolist()
@@ -23,19 +23,15 @@ def rotation_matrices(degrees: ArrayLike) -> Array:
     """
     radians = np.radians(degrees).T
     (cy, cp, cr), (sy, sp, sr) = np.cos(radians), np.sin(radians)
-    columns = (
-        (cr * cy, sr * cy, sy),
-        (cr * sy * sp - sr * cp, sr * sy * sp + cr * cp, -cy * sp),
-        (-cr * sy * cp - sr * sp, cr * sp - sr * sy * cp, cy * cp),
-    )
-    return np.array(columns).T
+    across, down = np.array([cy, 0 * cy, sy]), np.array([sy * sp, cp, -cy * sp])
+    return np.array([cr * across + sr * down, cr * down - sr * across, [-sy * cp, sp, cy * cp]]).T
 
 
 def rotation_angles(matrices: Array) -> Array:
     """The inverse of `rotation_matrices`."""
-    yaw = np.arcsin(matrices[..., 2, 0].clip(-1, 1))
-    pitch = np.arctan2(-matrices[..., 2, 1], matrices[..., 2, 2])
-    roll = np.arctan2(matrices[..., 1, 0], matrices[..., 0, 0])
+    yaw = np.arctan2(-matrices[..., 0, 2], matrices[..., 2, 2])
+    pitch = np.arcsin(matrices[..., 1, 2].clip(-1, 1))
+    roll = np.arctan2(matrices[..., 1, 0], matrices[..., 1, 1])
     return np.degrees(np.stack([yaw, pitch, roll], -1))
 
 
