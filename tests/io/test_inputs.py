@@ -114,7 +114,8 @@ def test_a_lone_column_may_hold_commas(touch):
         (b"path,start_s\na.mp4,1:30\n", "line 2: start_s must be a number of seconds"),
         (b"path,start_s,end_s\na.mp4,5,5\n", "line 2: end_s must be after start_s"),
         (b"path,face_index\na.mp4,0.5\n", "line 2: face_index must be a whole number"),
-        (b'path,end_s\na.mp4,"1,500"\n', "could be 1.500 or 1500 seconds"),
+        (b'path,end_s\na.mp4,"1,500"\n', "ambiguous: write 1500 or 1,5000"),
+        (b"path;start_s;end_s\na.mp4;0,5;1.500\n", "ambiguous: write 1500 or 1.5000"),
         (b"path\n\0\1\x81", "not text"),
     ],
 )

@@ -41,13 +41,14 @@ def read_manifest(manifest: Any) -> list[Clip]:
         raise InputError(f"{source}: a manifest needs a header row with a column named 'path'")
     names = {key: key if key in _KNOWN else name for key, name in table.names.items()}
     locate = _locator(folder)
+    grouping = _grouping_mark(table)
     clips = []
     for line, cells in table.rows:
         is_comment = next(iter(cells.values())).startswith("# ")
         if is_comment and not (cells["path"] and os.path.lexists(locate(cells["path"]))):
             continue
         try:
-            clips.append(_read_row(cells, names, locate, table.delimiter))
+            clips.append(_read_row(cells, names, locate, grouping))
         except InputError as error:
             raise InputError(f"{source}, {unit} {line}: {error}") from None
     if not clips:
@@ -56,13 +57,13 @@ def read_manifest(manifest: Any) -> list[Clip]:
 
 
 def _read_row(
-    cells: dict[str, str], names: dict[str, str], locate: Callable[[str], Path], delimiter: str
+    cells: dict[str, str], names: dict[str, str], locate: Callable[[str], Path], grouping: str
 ) -> Clip:
     if not cells["path"]:
         raise InputError("the path is empty")
     known = {key: cells[key] for key in _KNOWN if cells.get(key, "") not in _MISSING}
     label = canonical_class(known["label"]) if "label" in known else None
-    start, end = (_seconds(key, known[key], delimiter) if key in known else None for key in _WINDOW)
+    start, end = (_seconds(key, known[key], grouping) if key in known else None for key in _WINDOW)
     if end is not None and end <= (start or 0):
         raise InputError(f"end_s must be after start_s; got {start or 0:g} to {end:g}")
     columns = {names[key]: cell for key, cell in cells.items() if key != "path"}
@@ -79,12 +80,16 @@ def _read_row(
     )
 
 
-def _seconds(key: str, cell: str, delimiter: str) -> float:
-    # Semicolons between the cells show that a comma is the decimal mark.
-    if delimiter != ";" and re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell):
+def _grouping_mark(table: Table) -> str:
+    """The mark that may group thousands here. Semicolons between cells go with decimal commas."""
+    has_comma = any("," in cells.get(key, "") for _, cells in table.rows for key in _WINDOW)
+    return "." if table.delimiter == ";" and has_comma else ","
+
+
+def _seconds(key: str, cell: str, grouping: str) -> float:
+    if (parts := re.fullmatch(r"([1-9]\d{0,2})([.,])(\d{3})", cell)) and parts[2] == grouping:
         raise InputError(
-            f"{key} {cell!r} could be {cell.replace(',', '.')} or {cell.replace(',', '')} seconds; "
-            "write one of those"
+            f"{key} {cell!r} is ambiguous: write {parts[1]}{parts[3]} or {cell}0 (seconds)"
         )
     if (seconds := parse_number(cell)) is None:
         raise InputError(f"{key} must be a number of seconds, such as 90.5; got {cell[:30]!r}")
