@@ -17,6 +17,8 @@ METHODS = ("robust", "thesis")
 MODES = ("three", "five", "best", "joint")
 DETECTORS = ("network", "adaboost")
 RESAMPLERS = ("multinomial", "systematic")
+# The default number of particles, by method or mode. Those of the two papers are their own.
+PARTICLES = {"robust": 24, "thesis": 96, "joint": 12, "three": 100, "five": 100, "best": 100}
 RECIPES, DEFAULT_RECIPE = ("thesis", "geometry", "full"), "full"
 
 
@@ -39,7 +41,7 @@ class TrackerConfig:
     """What every tracker takes.
 
     Attributes:
-        num_particles: Particles for each point or part.
+        num_particles: Particles for each point or part. By default, as `PARTICLES` has it.
         seed: Fixes the noise, which otherwise depends only on a clip's own frame numbers.
         resampling: `multinomial` or `systematic`.
         reanchor: Consult the face detector or the landmark network again after the start.
@@ -48,11 +50,10 @@ class TrackerConfig:
         device: `auto`, `cpu`, `cuda` or `cuda:N`.
         batch_size: The most clips to track at once. By default it follows device and frame size.
         compile: On CUDA, fuse the robust point tracker's step with `torch.compile`. That takes
-            about a minute at the start, and some accuracy (docs/gpu.md).
-            Other trackers and devices ignore it.
+            about a minute at the start. Other trackers and devices ignore it.
     """
 
-    num_particles: int = 96
+    num_particles: int = None  # type: ignore[assignment]
     seed: int = 0
     resampling: str = "multinomial"
     reanchor: bool = True
@@ -63,6 +64,8 @@ class TrackerConfig:
     compile: bool = False
 
     def __post_init__(self) -> None:
+        if self.num_particles is None:
+            self.num_particles = self._usual_particles()
         check_count("num_particles", self.num_particles, 1, MAX_PARTICLES)
         check_count("seed", self.seed, 0, 2**32 - 1)
         if self.face != "all":
@@ -72,6 +75,19 @@ class TrackerConfig:
         check_choice("resampling", self.resampling, RESAMPLERS)
         if self.batch_size is not None:
             check_count("batch_size", self.batch_size, 1, 65_536)
+
+    def _usual_particles(self) -> int:
+        return PARTICLES["thesis"]
+
+    @property
+    def rechecks(self) -> bool:
+        """Whether faces are looked for again after their first frame."""
+        return self.reanchor
+
+    @property
+    def takes_own_points(self) -> bool:
+        """Whether any number of points may be given, in place of the 18."""
+        return False
 
     def result_settings(self) -> dict[str, Any]:
         """The settings that decide a result, as opposed to where and how fast it is computed."""
@@ -114,6 +130,17 @@ class PointConfig(TrackerConfig):
         check_choice("proposal", self.proposal, ("normal", "triangular"))
         check_choice("sampling", self.sampling, ("bounded", "reject"))
 
+    def _usual_particles(self) -> int:
+        return PARTICLES.get(self.method, 1)
+
+    @property
+    def rechecks(self) -> bool:
+        return self.reanchor and self.method == "robust"
+
+    @property
+    def takes_own_points(self) -> bool:
+        return self.method == "robust"
+
 
 @dataclass(kw_only=True)
 class PartConfig(TrackerConfig):
@@ -126,7 +153,6 @@ class PartConfig(TrackerConfig):
         model: A file from `torchtrack train-parts`, in place of the models that ship.
     """
 
-    num_particles: int = 100
     mode: str = "joint"
     detector: str = "network"
     scoring: str = "mean"
@@ -137,6 +163,10 @@ class PartConfig(TrackerConfig):
         check_choice("mode", self.mode, MODES)
         check_choice("detector", self.detector, DETECTORS)
         check_choice("scoring", self.scoring, ("mean", "product"))
+
+    def _usual_particles(self) -> int:
+        is_anchored = self.reanchor and self.detector == "network"
+        return PARTICLES.get(self.mode, 1) if is_anchored else PARTICLES["best"]
 
 
 C = TypeVar("C", bound=TrackerConfig)

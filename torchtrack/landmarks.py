@@ -57,6 +57,11 @@ def eye_distance(points: NDArray[np.floating]) -> NDArray[np.floating]:
     return np.linalg.norm(across, axis=-1)
 
 
+def as_complex(points: NDArray[np.floating]) -> NDArray[np.complexfloating]:
+    """Points (..., D) as x + iy."""
+    return points[..., 0] + 1j * points[..., 1]
+
+
 def widen(points: NDArray[np.floating], aspect: ArrayLike) -> NDArray[np.floating]:
     """Points (..., P, D) in a frame whose width is scaled by `aspect` (...), as a new array.
 

@@ -10,10 +10,21 @@ from itertools import islice
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., Any])
 # Gives a result for each item, whichever others share its batch.
 Job = Callable[[list[Any]], Sequence[Any]]
 Requests = dict[Job, list[Any]]
 Task = Generator[Requests, tuple[Job, Sequence[Any]], T]
+
+
+def patience(level: int) -> Callable[[F], F]:
+    """Marks a job that waits while any of a lower level has items, and so collects more."""
+
+    def mark(job: F) -> F:
+        job.patience = level  # type: ignore[attr-defined]
+        return job
+
+    return mark
 
 
 def ask(job: Callable[[list[Any]], Sequence[T]], items: Iterable[Any]) -> Task[Sequence[T]]:
@@ -58,7 +69,7 @@ class Pool:
                 self._resume(key, task, (job, list(islice(remaining, len(requests[job])))))
 
     def serve(self) -> None:
-        """Do one job. A job with a higher `patience` waits, and so collects more items."""
+        """Do the job with the least `patience`."""
         requests = self.requests()
         job = min(requests, key=lambda job: getattr(job, "patience", 0))
         self.answer(job, job(requests[job]))

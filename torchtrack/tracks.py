@@ -34,12 +34,15 @@ class ClipInfo:
         damage: Why the frames end early or have gaps, if the file is cut off or damaged.
         note: What else the user should know about the tracking.
         files: The name of each frame's image, for a frame folder.
+        miss: How far the filter's points typically were from an anchor on reaching it, in percent
+            of the outer-eye distance: an error that needs no marks. None without anchors.
     """
 
     faces: int = 0
     damage: str | None = None
     note: str | None = None
     files: Sequence[str] | None = None
+    miss: float | None = None
 
 
 class Samples(NamedTuple):

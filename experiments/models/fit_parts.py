@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from torchtrack.face.lookout import find_landmarks
+from torchtrack.face.finder import find_faces
 from torchtrack.io.frames import open_clip
 from torchtrack.io.pointfiles import read_points
 from torchtrack.landmarks import POINT_NAMES, eye_distance, from_scheme
@@ -26,10 +26,10 @@ def _seen(path: Path) -> tuple[np.ndarray, np.ndarray]:
     """An image and the landmark network's 18 points in it."""
     with open_clip(path) as reader:
         [image], _ = reader.read(1)
-    mesh = find_landmarks(image)
-    if mesh is None:
+    [meshes] = find_faces([image])
+    if not len(meshes):
         raise SystemExit(f"{path}: no face was found")
-    return image, from_scheme(mesh, "mesh")
+    return image, from_scheme(meshes[0, :, :2], "mesh")
 
 
 def london_faces(folder: Path) -> list[Face]:

@@ -13,11 +13,12 @@ import torch
 from torch import Tensor
 
 from torchtrack import InputError
-from torchtrack.face.cascade import CascadeLookout
-from torchtrack.face.lookout import Lookout, NetworkLookout
-from torchtrack.face.networks import Task, run_tasks
+from torchtrack.face.cascade import CascadeFinder
+from torchtrack.face.finder import NetworkFinder
+from torchtrack.io.picture import Picture
 from torchtrack.landmarks import INDEX, NUM_POINTS
 from torchtrack.parts.boxes import LIPS, BoxRule, from_corner, to_corner
+from torchtrack.tasks import run
 
 # The hand-marked points, and the ones of the 18 that they stand for.
 _MARKS = {
@@ -27,23 +28,19 @@ _MARKS = {
 _MARKS["below_lower_lip"] = "lip_bottom"
 
 
-def _ask(task: Task) -> np.ndarray | None:
-    return run_tasks([task], torch.device("cpu"))[0]
-
-
 def _boxes(points: np.ndarray) -> Tensor:
     return BoxRule()(torch.from_numpy(points).float())
 
 
 def network_points(frames: np.ndarray) -> np.ndarray:
     """The landmark network's points (T, 18, 2) in every frame, each framed by the one before."""
-    lookout: Lookout = NetworkLookout()
-    points, seen = np.full((len(frames), NUM_POINTS, 2), np.nan), None
-    for number, frame in enumerate(frames):
-        seen = None if seen is None else _ask(lookout.check(frame, seen))
-        seen = _ask(lookout.find(frame)) if seen is None else seen
-        if seen is not None:
-            points[number] = seen
+    finder = NetworkFinder(torch.device("cpu"))
+    points, face = np.full((len(frames), NUM_POINTS, 2), np.nan), None
+    for number, picture in enumerate(map(Picture, frames)):
+        face = face and run(finder.look(picture, face.region))
+        face = face or next(iter(run(finder.search(picture))), None)
+        if face:
+            points[number] = face.points
     return points
 
 
@@ -64,10 +61,10 @@ def true_boxes(marks: Path, seen: np.ndarray) -> Tensor:
 
 def haar_points(frames: np.ndarray) -> np.ndarray:
     """The mean face (T, 18, 2) in the cascade's box, which stays put while it finds none."""
-    lookout, points = CascadeLookout(), np.full((len(frames), NUM_POINTS, 2), np.nan)
+    finder, points = CascadeFinder(), np.full((len(frames), NUM_POINTS, 2), np.nan)
     for number, frame in enumerate(frames):
-        if (seen := _ask(lookout.find(frame))) is not None:
-            points[number:] = seen
+        if faces := run(finder.search(Picture(frame))):
+            points[number:] = faces[0].points
     return points
 
 

@@ -21,7 +21,7 @@ from torchtrack.analysis.results import (
 from torchtrack.config import PartConfig, PointConfig, TrackerConfig, check_count
 from torchtrack.emotion import EmotionClassifier, Reading
 from torchtrack.errors import InputError, NetworksUnavailableError
-from torchtrack.face.weights import MESH, read_network
+from torchtrack.face.weights import REFINED_MESH, read_network
 from torchtrack.io.clip import Clip
 from torchtrack.io.pointfiles import read_points
 from torchtrack.io.record import content_digest
@@ -139,7 +139,7 @@ class PointMethod(Method):
         if has_points and not (self.config.reanchor and self.config.method == "robust"):
             return None
         try:
-            read_network(MESH)
+            read_network(REFINED_MESH)
         except NetworksUnavailableError:
             if not has_points:
                 raise

@@ -12,6 +12,7 @@ from torchtrack.config import (
     MAX_PARTICLES,
     METHODS,
     MODES,
+    PARTICLES,
     RECIPES,
     PartConfig,
     PointConfig,
@@ -106,7 +107,7 @@ def _run(parser: _Parser) -> None:
         metavar="K",
         help="the frame, from 0, that the others are compared with (default: found)",
     )
-    _add_tracker(parser, PointConfig.num_particles)
+    _add_tracker(parser, METHODS)
 
 
 def _demo(parser: _Parser) -> None:
@@ -123,7 +124,7 @@ def _parts(parser: _Parser) -> None:
         help=f"what finds the face (default: {PartConfig.detector})",
     )
     add("--model", metavar="FILE", help="part models from `torchtrack train-parts`")
-    _add_tracker(parser, PartConfig.num_particles)
+    _add_tracker(parser, ("joint", "best"))
 
 
 def _train(parser: _Parser) -> None:
@@ -171,10 +172,11 @@ def _add_training(parser: _Parser) -> None:
         metavar="CLASS",
         help="the classes to use, with spaces or commas between (default: all, bar CK+'s contempt)",
     )
-    _add_tracker(parser, PointConfig.num_particles)
+    _add_tracker(parser, METHODS)
 
 
-def _add_tracker(parser: _Parser, particles: int) -> None:
+def _add_tracker(parser: _Parser, methods: Sequence[str]) -> None:
+    particles = ", ".join(f"{PARTICLES[name]} for {name}" for name in methods)
     add = parser.add_argument_group("tracker options").add_argument
     add("--face", type=int, metavar="K", help="which face, by size (default: 0, the largest)")
     add(

@@ -1,5 +1,6 @@
 """Finding a face with OpenCV's AdaBoost (Haar) cascade, which needs no download."""
 
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from threading import Lock
@@ -10,25 +11,14 @@ import numpy as np
 
 from torchtrack.errors import InputError
 from torchtrack.face.crop import Image, Region
-from torchtrack.face.lookout import Points
-from torchtrack.face.networks import Task
+from torchtrack.face.finder import MEAN_FACE, Face, Glance, distinct
+from torchtrack.io.picture import Picture
+from torchtrack.io.reader import on_host
+from torchtrack.tasks import Task
 
-# The mean of the London set's neutral faces, from the centre of the cascade's box, in box widths:
-# the pairs of points in the usual order, by the one on the right; then the lips' top and bottom.
-_PAIRS = np.column_stack(
-    [
-        (0.041, 0.104, 0.269, 0.192, 0.197, 0.080, 0.328, 0.144),
-        (0.160, -0.091, -0.098, -0.077, -0.128, -0.207, -0.176, 0.297),
-    ]
-)
-_MEAN_FACE = np.insert(
-    np.stack([_PAIRS * [-1, 1], _PAIRS], 1).reshape(-1, 2), 14, [(0, 0.245), (0, 0.356)], axis=0
-)
 # Frames are shrunk to this shorter side, where the cascade's window is 24 pixels.
 _SHORTER_SIDE = 360
 _WINDOW = 24
-# A lost face is sought down to half its last size, which is quick; and at every size this often.
-_FULL_SEARCH_EVERY = 5
 _lock = Lock()  # a cascade keeps the image that it is working on
 
 
@@ -62,51 +52,23 @@ def detect_faces(frame: Image, *, smallest: float = 0) -> list[Region]:
     return sorted(faces, key=lambda face: (-abs(face.axis), face.centre.real, face.centre.imag))
 
 
-def mean_points(face: Region) -> Points:
-    """Where the 18 points usually lie in a box of the cascade."""
-    return _MEAN_FACE * abs(face.axis) + (face.centre.real, face.centre.imag)
+def _face(box: Region) -> Face:
+    """The average face in a box of the cascade."""
+    points = MEAN_FACE * abs(box.axis) + (box.centre.real, box.centre.imag)
+    return Face.around(points.astype(np.float32))
 
 
-class CascadeLookout:
-    """Follows the face that is `rank`-th largest, from 0, in the first frame that has so many.
+class CascadeFinder:
+    """Finds upright, frontal faces, and places their parts as in an average face."""
 
-    The cascade can't tell people apart. Later on, the face is the one nearest to where it was last
-    found, unless that one is nearer to where somebody else was.
-    """
-
-    def __init__(self, rank: int = 0) -> None:
-        self.faces = 0
-        self._rank, self._misses = rank, 0
-        self._latest: Region | None = None
-        self._bystanders: list[Region] = []
-
-    def find(self, frame: Image) -> Task[Points | None]:
+    def look(self, picture: Picture, region: Region) -> Task[Face | None]:
         yield from ()
-        face = self._first(frame) if self._latest is None else self._again(frame, self._latest)
-        self._latest = face or self._latest
-        self._misses = 0 if face else self._misses + 1
-        return None if face is None else mean_points(face)
+        # Seeking only the larger sizes is quick.
+        faces = map(_face, detect_faces(on_host(picture.pixels), smallest=abs(region.axis) / 3))
+        return next((face for face in faces if face.region.overlaps(region)), None)
 
-    def check(self, frame: Image, points: Points) -> Task[Points | None]:
-        return self.find(frame)
-
-    def _first(self, frame: Image) -> Region | None:
-        faces = detect_faces(frame)
-        self.faces = max(self.faces, len(faces))
-        if len(faces) <= self._rank:
-            return None
-        chosen = faces.pop(self._rank)
-        self._bystanders = faces
-        return chosen
-
-    def _again(self, frame: Image, latest: Region) -> Region | None:
-        def distance(face: Region, other: Region) -> float:
-            return abs(face.centre - other.centre) + abs(face.axis - other.axis)
-
-        is_full = self._misses % _FULL_SEARCH_EVERY == _FULL_SEARCH_EVERY - 1
-        faces = [
-            face
-            for face in detect_faces(frame, smallest=0 if is_full else abs(latest.axis) / 2)
-            if all(distance(face, latest) <= distance(face, other) for other in self._bystanders)
-        ]
-        return min(faces, key=lambda face: distance(face, latest), default=None)
+    def search(
+        self, picture: Picture, known: Sequence[Region] = (), glance: Glance | None = None
+    ) -> Task[list[Face]]:
+        yield from ()
+        return distinct(list(map(_face, detect_faces(on_host(picture.pixels)))), known)

@@ -83,6 +83,15 @@ class Region(NamedTuple):
         """This region of the frame as a (size, size) image."""
         return cut(frame, self.pose(size), size)
 
+    def moved(
+        self, before: NDArray[np.complexfloating], after: NDArray[np.complexfloating]
+    ) -> "Region":
+        """This region under the shift, turn and zoom that best take points `before` to `after`."""
+        old, new = complex(before.sum()) / len(before), complex(after.sum()) / len(after)
+        centred = before - old
+        factor = complex(np.vdot(centred, after - new) / np.vdot(centred, centred))
+        return Region((self.centre - old) * factor + new, self.axis * factor)
+
     def overlaps(self, other: "Region") -> bool:
         """Whether two face regions are near enough to be the same face."""
         return abs(self.centre - other.centre) < 0.3 * max(abs(self.axis), abs(other.axis))

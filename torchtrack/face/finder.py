@@ -14,7 +14,7 @@ from torchtrack.config import MAX_FACES
 from torchtrack.face.crop import Region
 from torchtrack.face.inference import MARGIN, Detector, Look, Mesh, networks
 from torchtrack.io.picture import Picture
-from torchtrack.landmarks import from_scheme
+from torchtrack.landmarks import as_complex, from_scheme
 from torchtrack.tasks import Task, ask, gather, run
 
 Points = NDArray[np.floating]
@@ -27,6 +27,18 @@ _MOST_LOOKS = 3
 _TILE, _SMALLEST_TILE = 0.4, 160
 # Where a face's region is under this share of the picture, there may be others too small to see.
 _SMALL_FACE = 0.12
+# The mean of the London set's neutral faces, from the centre of OpenCV's Haar box, in box widths:
+# the pairs of points in the usual order, by the one on the right; then the lips' top and bottom.
+_PAIRS = np.column_stack(
+    [
+        (0.041, 0.104, 0.269, 0.192, 0.197, 0.080, 0.328, 0.144),
+        (0.160, -0.091, -0.098, -0.077, -0.128, -0.207, -0.176, 0.297),
+    ]
+)
+MEAN_FACE = np.insert(
+    np.stack([_PAIRS * [-1, 1], _PAIRS], 1).reshape(-1, 2), 14, [(0, 0.245), (0, 0.356)], axis=0
+)
+_MEAN_REGION = Region(0.08j, 1.45)
 
 
 class Face(NamedTuple):
@@ -37,8 +49,15 @@ class Face(NamedTuple):
     mesh: Mesh | None = None
 
     @classmethod
+    def around(cls, points: Points) -> "Face":
+        """The face, with no mesh, whose 18 points begin `points`."""
+        return cls(
+            _MEAN_REGION.moved(as_complex(MEAN_FACE), as_complex(points[: len(MEAN_FACE)])), points
+        )
+
+    @classmethod
     def of(cls, mesh: Mesh) -> "Face":
-        flat = mesh[:, 0] + 1j * mesh[:, 1]
+        flat = as_complex(mesh)
         turn = cmath.rect(1, cmath.phase(flat[263] - flat[33]))
         level = flat / turn
         low = complex(level.real.min(), level.imag.min())
@@ -49,6 +68,18 @@ class Face(NamedTuple):
         )
 
 
+class Glance(NamedTuple):
+    """A quick search, which takes just one of the views in which unusual faces show.
+
+    Attributes:
+        turn: How many came before it in the clip.
+        change: Where the picture has changed most since the last, if anywhere.
+    """
+
+    turn: int
+    change: complex | None
+
+
 class Finder(Protocol):
     """What finds faces for a tracker."""
 
@@ -56,13 +87,9 @@ class Finder(Protocol):
         """The face that lies about in `region`."""
 
     def search(
-        self, picture: Picture, known: Sequence[Region] = (), turn: int | None = None
+        self, picture: Picture, known: Sequence[Region] = (), glance: Glance | None = None
     ) -> Task[list[Face]]:
-        """The faces other than those `known`, the largest first.
-
-        A search is thorough unless it is given its `turn`, a count of the searches before it. Then
-        it takes just one of the views in which unusual faces show.
-        """
+        """The faces other than those `known`, the largest first. Thorough, unless at a `glance`."""
 
 
 def whole(picture: Picture) -> Region:
@@ -102,39 +129,48 @@ class NetworkFinder:
         return face
 
     def search(
-        self, picture: Picture, known: Sequence[Region] = (), turn: int | None = None
+        self, picture: Picture, known: Sequence[Region] = (), glance: Glance | None = None
     ) -> Task[list[Face]]:
-        _, near, far = networks(self._device)
-        centre, side = view = whole(picture)
-        faces = yield from self._confirmed(picture, [(far, view)], known)
+        far = networks(self._device).far
+        faces = yield from self._confirmed(picture, [(far, whole(picture))], known)
         regions = [*known, *(face.region for face in faces)]
-        tiles = [(far, tile) for tile in _tiles(picture)]
-        stages: list[list[tuple[Detector, Region]]] = []
-        if not regions:
-            close = [(near, view), (near, Region(centre, 2 * side))]
-            turned = [(far, Region(centre, side * 1j**quarters)) for quarters in (1, 2, 3)]
-            stages = [close, turned, tiles]
-        elif min(abs(region.axis) for region in regions) < _SMALL_FACE * abs(side):
-            stages = [tiles]
-        if turn is not None and (views := [each for stage in stages for each in stage]):
-            stages = [[views[turn % len(views)]]]
-        for stage in stages:
-            if more := (yield from self._confirmed(picture, stage, regions)):
+        for views in self._further_views(picture, regions, glance):
+            if more := (yield from self._confirmed(picture, views, regions)):
                 faces += more
                 break
         faces.sort(key=lambda face: -abs(face.region.axis))
         return faces[: max(MAX_FACES - len(known), 0)]
 
+    def _further_views(
+        self, picture: Picture, regions: Sequence[Region], glance: Glance | None
+    ) -> list[list[tuple[Detector, Region]]]:
+        """The stages in which to look for faces that are very large, turned, or very small."""
+        _, near, far = networks(self._device)
+        centre, side = whole(picture)
+        tiles = [(far, tile) for tile in _tiles(picture)]
+        if regions:
+            is_crowd = min(abs(region.axis) for region in regions) < _SMALL_FACE * abs(side)
+            stages = [tiles] if is_crowd else []
+        else:
+            close = [(near, Region(centre, side * zoom)) for zoom in (1, 2)]
+            turned = [(far, Region(centre, side * 1j**quarters)) for quarters in (1, 2, 3)]
+            stages = [close, turned, tiles]
+        if glance is None or not (views := [view for stage in stages for view in stage]):
+            return stages
+        if tiles and glance.change is not None and glance.turn % 2 == 0:
+            return [[(far, Region(glance.change, tiles[0][1].axis))]]
+        return [[views[glance.turn // (1 if glance.change is None else 2) % len(views)]]]
+
     def _confirmed(
         self, picture: Picture, views: list[tuple[Detector, Region]], known: Sequence[Region]
     ) -> Task[list[Face]]:
         found = yield from gather(ask(job, [Look(picture, view)]) for job, view in views)
-        regions = _distinct([(region,) for [own] in found for region in own], known)
+        regions = distinct([(region,) for [own] in found for region in own], known)
         faces = yield from gather(self.look(picture, region) for (region,) in regions)
-        return _distinct([face for face in faces if face], known)
+        return distinct([face for face in faces if face], known)
 
 
-def _distinct(items: list[Any], known: Sequence[Region]) -> list[Any]:
+def distinct(items: list[Any], known: Sequence[Region]) -> list[Any]:
     """The items whose region, their first field, overlaps no known or earlier one."""
     kept, taken = [], list(known)
     for item in items:

@@ -1,23 +1,21 @@
 """The paper's tracker: CONDENSATION for three components, for five, or for both at once."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 import torch.nn.functional as F
-from numpy.typing import NDArray
 from torch import Tensor
 
 from torchtrack.config import PartConfig
 from torchtrack.filtering import Draws, Noise, particle_step
-from torchtrack.ops.poses import EYE_DISTANCE
+from torchtrack.ops.poses import EYE_DISTANCE, invert, transform
 from torchtrack.parts import boxes as part
 from torchtrack.parts.classifiers import Likelihood
 from torchtrack.parts.features import REACH, Viewer
 from torchtrack.parts.layout import is_face, spread
 from torchtrack.parts.motion import SETTLING_FRAMES, walk
-from torchtrack.parts.report import RESTARTS, part_report
-from torchtrack.streaming.model import CONFIDENCE, SUCCESS, Model
+from torchtrack.streaming.model import Model, Report
 from torchtrack.svm import ModelFile
 from torchtrack.tracks import PART_MODELS
 
@@ -35,8 +33,8 @@ _SIZES, _TALLEST_LIPS = (0.85, 1.2), 1.8
 # A model has lost track when the geometric mean of its parts' probabilities is below the first of
 # these. It then needs a restart, or else the second.
 _LOST_BELOW, _FOUND_FROM = 0.04, 0.2
-# The fewest frames between two searches for the face: with every model lost, and with just one.
-_SEARCH_INTERVALS = (2, 6)
+# The fewest frames between two looks for the face, while just one of two models is lost.
+_LOOK_INTERVAL = 6
 # The share of a change in the face's size that the crop follows in a frame.
 _ZOOM_GAIN = 0.2
 
@@ -46,15 +44,18 @@ class CondensationState(NamedTuple):
 
     Attributes:
         pose: Where to cut the next crop, which is upright.
-        report: Success, the lower of the models' scores, and the columns of `parts.report`.
+        points: Where the detector's points (B, 18, 2) were in its crop.
         particles: (B, P, 4, N) in the next crop, of equal weight.
         scores: (B, M), each model's geometric mean; 0 if it is lost.
     """
 
     pose: Tensor
-    report: Tensor
+    points: Tensor
     particles: Tensor
     scores: Tensor
+
+
+_After = tuple[CondensationState, Report]
 
 
 class _Estimate(NamedTuple):
@@ -78,7 +79,11 @@ def _upright(centre: Tensor, zoom: Tensor) -> Tensor:
 
 
 class Condensation(Model[CondensationState]):
-    """Modes `three`, `five` and `best`. See docs/parts.md."""
+    """Modes `three`, `five` and `best`. See docs/parts.md.
+
+    Its report has the `boxes` (B, 7, 4), the `model` that won and its `score`, and how many models
+    were just `restarted`. The confidence is the lower of the models' scores.
+    """
 
     crop_size = _CROP
 
@@ -119,27 +124,26 @@ class Condensation(Model[CondensationState]):
         zoom = part.eye_distances(points) / EYE_DISTANCE
         return _upright(spread(self._rule(points))[0], zoom)
 
-    def start(self, crops: Tensor, pose: Tensor, points: Tensor, seen: Tensor) -> CondensationState:
-        return self._settle(self._fresh(pose, points), crops, pose, pose.new_zeros(len(pose), 1))
+    def start(self, crops: Tensor, pose: Tensor, points: Tensor) -> _After:
+        return self._settle(self._fresh(pose, points), crops, pose, points)
 
-    def step(self, state: CondensationState, crops: Tensor, frame: Tensor) -> CondensationState:
+    def step(self, state: CondensationState, crops: Tensor, frame: Tensor) -> _After:
         estimate = self._filter(state.particles, crops, frame)
         needed = torch.where(state.scores == 0, _FOUND_FROM, _LOST_BELOW)
-        restarts = state.report[:, RESTARTS, None]
-        return self._conclude(estimate, state.particles, state.pose, needed, restarts)
+        return self._conclude(estimate, state.particles, state.pose, state.points, needed)
 
-    def is_due(self, report: NDArray[np.float32], waited: NDArray[np.int64]) -> NDArray[np.bool_]:
-        interval = np.where(report[:, SUCCESS] == 0, *_SEARCH_INTERVALS)
-        return (report[:, CONFIDENCE] == 0) & (waited >= interval)
+    def is_due(self, latest: dict[str, Any], waited: int) -> bool:
+        return not latest["success"] or (latest["confidence"] == 0 and waited >= _LOOK_INTERVAL)
 
     def resume(
-        self, state: CondensationState, crops: Tensor, pose: Tensor, seen: Tensor
-    ) -> CondensationState:
+        self, state: CondensationState, crops: Tensor, pose: Tensor, points: Tensor
+    ) -> _After:
         is_lost = state.scores == 0
         kept = self._moved(state.particles, state.pose, pose)
-        particles = torch.where(is_lost[:, self._owners, None, None], self._fresh(pose, seen), kept)
-        restarts = state.report[:, RESTARTS, None] + is_lost.sum(1, keepdim=True)
-        return self._settle(particles, crops, pose, restarts)
+        fresh = self._fresh(pose, points)
+        particles = torch.where(is_lost[:, self._owners, None, None], fresh, kept)
+        after, report = self._settle(particles, crops, pose, points)
+        return after, report | {"restarted": is_lost.sum(1)}
 
     def _fresh(self, pose: Tensor, points: Tensor) -> Tensor:
         zoom, shift = _axes(pose)
@@ -151,14 +155,14 @@ class Condensation(Model[CondensationState]):
         (zoom, shift), (new_zoom, new_shift) = _axes(pose), _axes(new_pose)
         return (particles * (zoom / new_zoom)).add_((shift - new_shift) / new_zoom)
 
-    def _settle(
-        self, particles: Tensor, crops: Tensor, pose: Tensor, restarts: Tensor
-    ) -> CondensationState:
+    def _settle(self, particles: Tensor, crops: Tensor, pose: Tensor, points: Tensor) -> _After:
         for frame in SETTLING_FRAMES:
             number = torch.full((len(pose),), frame, device=pose.device)
             estimate = self._filter(particles, crops, number)
             particles = estimate.particles
-        return self._conclude(estimate, particles, pose, _LOST_BELOW, restarts)
+        return self._conclude(
+            estimate, particles, pose, transform(invert(pose), points), _LOST_BELOW
+        )
 
     def _filter(self, particles: Tensor, crops: Tensor, frame: Tensor) -> _Estimate:
         centres = particles[:, :, :2].mean(-1).clamp_(REACH, _CROP - REACH)
@@ -184,9 +188,9 @@ class Condensation(Model[CondensationState]):
         estimate: _Estimate,
         before: Tensor,
         pose: Tensor,
+        points: Tensor,
         needed: Tensor | float,
-        restarts: Tensor,
-    ) -> CondensationState:
+    ) -> _After:
         """Choose between the models by equations 11 and 12, and centre the crop on the winner."""
         particles, means, log_scores = estimate
         runs = log_scores.split(self._lengths, 1)
@@ -212,6 +216,14 @@ class Condensation(Model[CondensationState]):
         growth = (size / (zoom * self._usual_spread)).clamp_(0.8, 1.25).sub_(1).mul_(_ZOOM_GAIN)
         centred = _upright(middle, growth.add_(1).mul_(zoom))
         following = torch.where(success[..., None], centred, pose)
-        head = torch.cat([success.float(), scores.amin(1, keepdim=True)], 1)
-        report = part_report(head, self._numbers[winner], score, restarts, boxes)
-        return CondensationState(following, report, self._moved(particles, pose, following), scores)
+        report = {
+            "success": success[:, 0],
+            "confidence": scores.amin(1),
+            "points": transform(following, points),
+            "boxes": boxes,
+            "model": self._numbers[winner[:, 0]],
+            "score": score[:, 0],
+            "restarted": torch.zeros_like(winner[:, 0]),
+        }
+        particles = self._moved(particles, pose, following)
+        return CondensationState(following, points, particles, scores), report

@@ -10,9 +10,8 @@ from torchtrack.io.listing import is_image, list_folder
 from torchtrack.io.manifest import fold_name
 from torchtrack.io.pointfiles import COORDINATE_COLUMNS, POINT_SUFFIXES, read_points, read_row
 from torchtrack.io.tables import WORKBOOK_SUFFIXES, read_table
-from torchtrack.landmarks import INDEX
 from torchtrack.parts.alterations import Face
-from torchtrack.streaming.checks import check_points
+from torchtrack.streaming.given import check_points
 
 
 class Marks(NamedTuple):
@@ -95,9 +94,6 @@ def read_face(image: Path, marks: Marks) -> Face:
     else:
         points = read_row(marks.path, marks.line, marks.cells)
     try:
-        face = Face.of(frames[0], check_points(points, frames[0].shape[:2]))
+        return Face.of(frames[0], check_points(points, frames[0].shape[:2]))
     except InputError as error:
         raise InputError(f"{marks}: {error}") from error
-    if not face.points[INDEX["lip_top"], 1] > face.points[INDEX["eye_outer_left"], 1]:
-        raise InputError(f"{marks}: left and right are swapped; they must be the image's")
-    return face

@@ -76,3 +76,9 @@ class Matcher:
         centre = (marginals * self._cells).sum(-1, keepdim=True)
         variance = (self._cells - centre).square_().mul_(marginals).sum(-1, keepdim=True)
         return centre, variance.mul_(_WIDENING**2).add_(_NARROWEST**2).sqrt_()
+
+
+def invert_symmetric(matrices: Tensor, identity: Tensor) -> Tensor:
+    """The inverses of symmetric matrices (B, P, 2, 2)."""
+    a, b, _, d = matrices.view(*matrices.shape[:2], 4, 1, 1).unbind(2)
+    return ((a + d) * identity).sub_(matrices).div_((a * d).sub_(b * b))

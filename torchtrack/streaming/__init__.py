@@ -1,6 +1,6 @@
-"""What all trackers share: frames streamed into one batch, a step a frame, and the checks."""
+"""The engine that all trackers share: anchors from a network, and segments between them."""
 
-from torchtrack.streaming.model import Model, State
+from torchtrack.streaming.model import Model, Report
 from torchtrack.streaming.tracker import Tracker
 
-__all__ = ["Model", "State", "Tracker"]
+__all__ = ["Model", "Report", "Tracker"]

@@ -1,103 +1,97 @@
-"""Holding each clip's current block of frames, and cutting the batch's crops out of them."""
+"""Cutting a batch's crops out of its pictures: on the host, or on a GPU."""
 
-from typing import Any
+from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from torchtrack.face.crop import Image, cut
-from torchtrack.io.reader import on_host
+from torchtrack import kernels
+from torchtrack.face.crop import cut
+from torchtrack.io.picture import Picture
 from torchtrack.ops.poses import MAX_STRIDE
 
-
-class HostCropper:
-    """Cuts crops with OpenCV, from frames in host memory."""
-
-    def __init__(self, size: int, device: torch.device) -> None:
-        self.size, self.device = size, device
-        self._blocks: list[Any] = []
-        self._firsts: list[int] = []
-
-    def arrange(self, sources: list[int]) -> None:
-        """Make each slot a copy of the old slot that `sources` names; -1 is an empty one."""
-        self._blocks = [self._blocks[old] if old >= 0 else None for old in sources]
-        self._firsts = [self._firsts[old] if old >= 0 else 0 for old in sources]
-
-    def load(self, slot: int, frames: Any, first: int) -> None:
-        """Give a slot the frames from number `first` on, or None to let go of them."""
-        is_tensor = isinstance(frames, Tensor) and frames.is_cpu
-        self._blocks[slot], self._firsts[slot] = frames.numpy() if is_tensor else frames, first
-
-    def frame(self, slot: int, number: int) -> Image:
-        """A slot's frame in host memory."""
-        return on_host(self._blocks[slot][number - self._firsts[slot]])
-
-    def cut(self, pose: Tensor, numbers: Tensor, slots: list[int] | None = None) -> Tensor:
-        """The crops of these frame numbers, for some slots or for all."""
-        crops = np.empty((len(pose), self.size, self.size), np.uint8)
-        chosen = range(len(pose)) if slots is None else slots
-        for slot, number, matrix, crop in zip(
-            chosen, numbers.tolist(), pose.cpu().numpy(), crops, strict=True
-        ):
-            if self._blocks[slot] is not None:
-                cut(self.frame(slot, number), matrix, self.size, crop)
-        return torch.from_numpy(crops).to(self.device)
-
-    def synchronise(self) -> None:
-        """Make the latest `load`s visible to `cut`."""
+# A window's side over its first crop's: the room that a face has to move within a segment.
+_WINDOW = 3.0
+# Windows begin at multiples of this, so that halving one gives the same as halving its frame.
+_ALIGNMENT = 32
 
 
-class DeviceCropper(HostCropper):
-    """Cuts all crops in one kernel, which finds the frames through a table of their addresses."""
+def cut_crops(pictures: Sequence[Picture], pose: Tensor, size: int) -> Tensor:
+    """One crop (B, size, size) of each picture, on the device of `pose` (B, 2, 3)."""
+    if kernels.run_on(pose.device) and all(torch.is_tensor(each.pixels) for each in pictures):
+        cropper = DeviceCropper(size, len(pose), pose.device)
+        cropper.load([[each] for each in pictures], pose)
+        return cropper.cut(pose, torch.zeros_like(pose[:, 0, 0], dtype=torch.long))
+    crops = np.empty((len(pose), size, size), np.uint8)
+    for picture, matrix, crop in zip(pictures, pose.cpu().numpy(), crops, strict=True):
+        cut(picture.pixels, matrix, size, crop)
+    return torch.from_numpy(crops).to(pose.device, non_blocking=True)
 
-    def __init__(self, size: int, device: torch.device) -> None:
+
+def window(pose: Sequence[Sequence[float]], size: int, frame: tuple[int, int]) -> list[slice]:
+    """The rows and the columns of a frame that a segment may need, from its first crop's pose."""
+    spans = []
+    for (across, down, origin), limit in zip(pose[::-1], frame, strict=True):
+        middle = origin + (across + down) * size / 2
+        reach = max(abs(complex(across, down)) * size * _WINDOW / 2, _ALIGNMENT)
+        first = int(min(max(middle - reach, 0), max(limit - _ALIGNMENT, 0)))
+        last = int(max(middle + reach, first + _ALIGNMENT))
+        spans.append(slice(first - first % _ALIGNMENT, min(last, limit)))
+    return spans
+
+
+class DeviceCropper:
+    """Cuts `count` segments' crops in one kernel, which finds their frames through a table.
+
+    Frames on the device are read where they lie. Of the others, only a window is uploaded.
+    """
+
+    def __init__(self, size: int, count: int, device: torch.device) -> None:
         from torchtrack.kernels import crop
 
-        super().__init__(size, device)
-        self._kernel = crop
-        self._layouts = np.zeros((0, crop.LAYOUT_WIDTH), np.int64)
-        self._tables: dict[int, Tensor] = {}
-        self._is_stale = False
+        self._kernel, self._size, self._device = crop, size, device
+        # A CUDA graph keeps these tensors' addresses.
+        self._table = torch.zeros(count, crop.LAYOUT_WIDTH, dtype=torch.long, device=device)
+        self._origins = torch.zeros(count, 2, 3, device=device)
+        self._frames: list[Tensor] = []
 
-    def arrange(self, sources: list[int]) -> None:
-        super().arrange(sources)
-        empty = np.zeros((1, self._layouts.shape[1]), np.int64)
-        self._layouts = np.concatenate([self._layouts, empty])[sources]
-        self._is_stale = True
+    def load(self, segments: Sequence[Sequence[Picture]], pose: Tensor) -> None:
+        """Take each segment's pictures, which are of one size, and its first crop's pose."""
+        table, origins = np.zeros(self._table.shape, np.int64), np.zeros(self._origins.shape, "f4")
+        self._frames = []
+        for row, (pictures, matrix) in enumerate(zip(segments, pose.tolist(), strict=False)):
+            frames = [each.pixels for each in pictures]
+            if torch.is_tensor(frames[0]):
+                table[row] = self._resident(frames)
+                continue
+            rows, columns = window(matrix, self._size, pictures[0].size)
+            origins[row, :, 2] = columns.start, rows.start
+            table[row] = self._uploaded([frame[rows, columns] for frame in frames])
+        self._table.copy_(torch.from_numpy(table), non_blocking=True)
+        self._origins.copy_(torch.from_numpy(origins), non_blocking=True)
 
-    def load(self, slot: int, frames: Any, first: int) -> None:
-        if frames is not None:
-            frames = upload(frames, self.device)
-        super().load(slot, frames, first)
-        self._layouts[slot] = 0 if frames is None else self._kernel.layout(frames, first)
-        self._is_stale = True
+    def cut(self, pose: Tensor, steps: Tensor) -> Tensor:
+        """The crops of the pictures at `steps` (B,). A segment that is over repeats its last."""
+        return self._kernel.cut(self._table, pose - self._origins, steps, self._size, MAX_STRIDE)
 
-    def synchronise(self) -> None:
-        # One table for each batch size, as a CUDA graph keeps its address.
-        if self._is_stale:
-            layouts = torch.from_numpy(self._layouts)
-            if len(layouts) not in self._tables:
-                self._tables[len(layouts)] = torch.empty_like(layouts, device=self.device)
-            self._tables[len(layouts)].copy_(layouts, non_blocking=True)
-            self._is_stale = False
-
-    def cut(self, pose: Tensor, numbers: Tensor, slots: list[int] | None = None) -> Tensor:
-        table = self._tables[len(self._layouts)]
-        rows = table if slots is None else table[slots]
-        return self._kernel.cut(rows, pose, numbers, self.size, MAX_STRIDE)
-
-
-def upload(frames: Any, device: torch.device) -> Tensor:
-    """A block of frames as one tensor on the device, copied through pinned memory."""
-    if isinstance(frames, Tensor) and (frames.is_cuda or frames.is_pinned()):
-        frames = frames.to(device, non_blocking=True)
+    def _resident(self, frames: list[Tensor]) -> tuple[int, ...]:
+        gaps = {after.data_ptr() - before.data_ptr() for before, after in pairwise(frames)}
+        first = frames[0]
         # The kernel has 32 bits for offsets in a frame, and takes a channel stride of 0 for grey.
-        is_plain = frames.stride(-1) and frames.stride(0) >= max(frames.stride()[1:])
-        return frames if is_plain else frames.contiguous()
-    pinned = torch.empty((len(frames), *frames[0].shape), dtype=torch.uint8, pin_memory=True)
-    if isinstance(frames, list):
-        np.stack(frames, out=pinned.numpy())
-    else:
-        np.copyto(pinned.numpy(), on_host(frames))
-    return pinned.to(device, non_blocking=True)
+        is_plain = first.stride(-1) and max(first.stride()) <= first.numel() * 4
+        if len(gaps) > 1 or not is_plain or first.device != self._device:
+            return self._kept(torch.stack(frames).to(self._device))
+        address, number, _, height, width, _, *strides = self._kernel.layout(first[None], 0)
+        return address, number, len(frames), height, width, max(gaps, default=0), *strides
+
+    def _uploaded(self, windows: list[np.ndarray]) -> tuple[int, ...]:
+        shape, is_pinned = (len(windows), *windows[0].shape), self._device.type == "cuda"
+        staged = torch.empty(shape, dtype=torch.uint8, pin_memory=is_pinned)
+        np.stack(windows, out=staged.numpy())
+        return self._kept(staged.to(self._device, non_blocking=True))
+
+    def _kept(self, frames: Tensor) -> tuple[int, ...]:
+        self._frames.append(frames)
+        return self._kernel.layout(frames, 0)

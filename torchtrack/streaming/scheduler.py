@@ -1,134 +1,153 @@
-"""Keeping a batch full from a queue of clips."""
+"""Keeping the batches full from a queue of clips, within a budget of memory."""
 
-from collections import deque
-from collections.abc import Callable
-from concurrent.futures import Executor
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future
+from contextlib import AbstractContextManager, closing
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 
 from torchtrack.errors import InputError
-from torchtrack.streaming.batch import Batch
-from torchtrack.streaming.feed import Feed, Tracked
-from torchtrack.streaming.log import ReportLog
+from torchtrack.io.frames import Reader, open_clip
+from torchtrack.landmarks import NUM_POINTS
+from torchtrack.streaming.clip import ClipTracker, Engine
+from torchtrack.streaming.drivers import Sighting, anchor_spacing
+from torchtrack.streaming.given import check_points
+from torchtrack.streaming.results import Followed
+from torchtrack.tasks import Pool, Task, ask
+from torchtrack.tracks import ClipInfo
 
-# The most host memory that the clips of a batch may hold in frames, by device type.
-_FRAME_BYTES = {"cpu": 300 << 20, "cuda": 600 << 20}
 
-Outcome = tuple[int, Tracked | InputError]
+class _Budget(NamedTuple):
+    """The pixels of one clip's block and of all the frames in memory, and the most open files."""
+
+    block: int
+    pixels: int
+    files: int
 
 
+_BUDGETS = {"cpu": _Budget(64 << 20, 200 << 20, 32), "cuda": _Budget(256 << 20, 1024 << 20, 64)}
+_LONGEST_BLOCK, _SHORTEST_BLOCK, _CAUSAL_BLOCK = 960, 4, 16
+# About how many frames a video decoder keeps for itself.
+_DECODER_FRAMES = 12
+
+
+def _wait(futures: list[Future[Any]]) -> list[Any]:
+    return [future.exception() for future in futures]
+
+
+@dataclass
 class Scheduler:
-    """Tracks the clips numbered in `queue`, at most `limit` at once. `open_feed` opens one."""
+    """Tracks clips side by side, and opens the next whenever the batches have room for it.
 
-    def __init__(
-        self,
-        batch: Batch,
-        queue: deque[int],
-        open_feed: Callable[[int, Executor | None], Feed],
-        pool: Executor | None,
-        limit: int,
-    ) -> None:
-        self._batch, self._queue, self._open, self._pool = batch, queue, open_feed, pool
-        self._limit, self._device = limit, batch.cropper.device
-        self._feeds: dict[int, Feed] = {}
-        self._load = 0
-        # For each slot, where its block of frames ends.
-        self._ends = np.zeros(0, np.int64)
-        self._log = ReportLog()
+    Attributes:
+        decoders: The threads that read ahead, if any.
+        settings: Is entered for each stretch of work, and left while the caller has a result.
+    """
+
+    engine: Engine
+    device: str
+    decoders: Executor | None
+    settings: Callable[[], AbstractContextManager[Any]]
+    progress: Callable[[int], object] | None
+    peek: Callable[..., object] | None
+
+    def results(
+        self, clips: Iterable[tuple[Any, Any]]
+    ) -> Iterator[tuple[int, list[Followed] | InputError]]:
+        """The index and the people of each clip, given with its first points, as it finishes."""
+        queue = enumerate(clips)
+        # What each open clip takes up: rows of the batch, pixels, files, and one of `batch_size`.
+        loads: dict[int, np.ndarray] = {}
+        budget, config = _BUDGETS[self.device], self.engine.config
+        rows = self.engine.filters(NUM_POINTS).limit * (0.75 if self._links else 1)
+        limits = np.array([rows, budget.pixels, budget.files, config.batch_size or np.inf])
+        total = np.zeros(4)
+        with closing(Pool()) as pool:
+            while True:
+                with self.settings():
+                    while (
+                        (total < limits).all() and not pool.finished and (item := next(queue, None))
+                    ):
+                        index = item[0]
+                        loads[index] = np.array([0, 0, 0, 1.0])
+                        pool.add(index, self._track(index, *item[1], loads[index]))
+                        total += loads[index]
+                    while pool and not pool.finished:
+                        pool.serve()
+                if not pool.finished:
+                    return
+                for index in list(pool.finished):
+                    total -= loads.pop(index)
+                    yield index, pool.finished.pop(index)
 
     @property
-    def has_work(self) -> bool:
-        """Whether any clip is waiting or under way."""
-        return bool(self._queue or self._feeds)
+    def _links(self) -> bool:
+        return self.engine.is_anchored and not self.engine.is_causal
 
-    def next_outcomes(self, progress: Callable[[int], object] | None) -> list[Outcome]:
-        """Track until some clips have finished."""
-        while not (outcomes := self._refill()):
-            self._track()
-            if progress is not None:
-                progress(len(self._feeds))
-        return outcomes
+    def _block(self, reader: Reader) -> int:
+        """The frames of a block. Since results depend on it, it depends on no other clip."""
+        fitting = _BUDGETS[self.device].block // (reader.size[0] * reader.size[1])
+        if not self._links:
+            return min(max(fitting // 8, 1), _CAUSAL_BLOCK)
+        spacing = anchor_spacing(reader.fps)
+        whole = min(fitting, _LONGEST_BLOCK) // spacing * spacing
+        return whole or min(max(2 * fitting, _SHORTEST_BLOCK), spacing)
 
-    def close(self) -> None:
-        """Let go of the clips that are under way."""
-        for slot, feed in self._feeds.items():
-            feed.close()
-            self._batch.release(slot)
+    def _track(
+        self, index: int, clip: Any, points: Any, load: np.ndarray
+    ) -> Task[list[Followed] | InputError]:
+        """One clip's task. Before it first waits, it writes its `load`."""
+        try:
+            with open_clip(clip, fps=self.engine.config.fps) as reader:
+                takes_own = self.engine.config.takes_own_points
+                given = None if points is None else check_points(points, reader.size, own=takes_own)
+                block = self._block(reader)
+                held = min(block, reader.length or block)
+                load[0] = -(-held // anchor_spacing(reader.fps)) if self._links else 1
+                if not reader.in_memory:
+                    frames = held * (2 if self.decoders else 1) + _DECODER_FRAMES
+                    load[1:3] = frames * reader.size[0] * reader.size[1], 1
+                tracker = ClipTracker(
+                    self.engine, reader.fps, given, is_photos=reader.files is not None
+                )
+                yield from self._feed(index, reader, block, tracker)
+                return tracker.results(ClipInfo(damage=reader.damage, files=reader.files))
+        except InputError as error:
+            return error
 
-    @torch.inference_mode()
-    def _track(self) -> None:
-        """Advance by a frame, and log the reports."""
-        report = self._batch.advance()
-        if report is not None:
-            self._log.append(report)
-        if self._log.is_full:
-            self._log.deliver()  # the previous ones, while the device works through its queue
-            self._log.fetch({slot: feed.keep for slot, feed in self._feeds.items()})
+    def _feed(self, index: int, reader: Reader, block: int, tracker: ClipTracker) -> Task[None]:
+        decoders = None if reader.in_memory else self.decoders
+        # The first block is a frame longer, so that each one ends at a regular anchor.
+        read, first = partial(reader.pictures, block + self._links), 0
+        ahead = decoders and decoders.submit(read)
+        try:
+            while True:
+                yield from ask(_wait, [ahead] if ahead else [])
+                pictures, times = ahead.result() if ahead else read()
+                if not pictures:
+                    return
+                read = partial(reader.pictures, block)
+                ahead = decoders and decoders.submit(read)
+                sightings = yield from tracker.advance(pictures, times.tolist())
+                if self.peek and not reader.in_memory:
+                    self.peek(index, first, pictures, _by_frame(sightings, first, len(pictures)))
+                if self.progress:
+                    self.progress(len(pictures))
+                first += len(pictures)
+                del pictures, sightings
+        finally:
+            if ahead and not ahead.cancel():  # the file must outlast the thread that reads it
+                ahead.exception()
 
-    def _refill(self) -> list[Outcome]:
-        """Give every slot its next frame, putting new clips in the place of finished ones."""
-        outcomes: list[Outcome] = []
-        while True:
-            ended = self._next_blocks()
-            if ended:
-                self._log.fetch({slot: self._feeds[slot].keep for slot in ended})
-                self._log.deliver()
-            for slot, error in ended.items():
-                feed = self._feeds.pop(slot)
-                feed.close()
-                self._batch.release(slot)
-                self._load -= feed.load
-                outcomes.append((feed.index, error or feed.finish()))
-            if (ended or not self._feeds) and self._admit(outcomes):
-                continue
-            return outcomes
 
-    def _next_blocks(self) -> dict[int, InputError | None]:
-        """Load a block where the last is used up. Returns the slots whose clips have ended."""
-        batch = self._batch
-        ended: dict[int, InputError | None] = {}
-        for slot in np.flatnonzero(batch.is_used & (batch.numbers == self._ends)).tolist():
-            try:
-                frames = self._feeds[slot].next_block()
-            except InputError as error:
-                ended[slot] = error
-                continue
-            if count := len(frames):
-                batch.cropper.load(slot, frames, int(self._ends[slot]))
-                self._ends[slot] += count
-            else:
-                ended[slot] = None
-        return ended
-
-    def _admit(self, outcomes: list[Outcome]) -> bool:
-        """Open as many clips as fit, and fit the batch to them. Returns whether there are any."""
-        fresh: list[Feed] = []
-        room = self._limit - len(self._feeds)
-        while self._queue and len(fresh) < room and self._load < _FRAME_BYTES[self._device.type]:
-            index = self._queue.popleft()
-            try:
-                fresh.append(self._open(index, self._pool))
-                self._load += fresh[-1].load
-            except InputError as error:
-                outcomes.append((index, error))
-        self._resize(len(self._feeds) + len(fresh))
-        for slot, feed in zip(np.flatnonzero(~self._batch.is_used).tolist(), fresh, strict=False):
-            self._feeds[slot] = feed
-            self._batch.admit(slot, feed.subject)
-            self._log.begin(slot)
-            self._ends[slot] = 0
-        return bool(fresh)
-
-    @torch.inference_mode()
-    def _resize(self, needed: int) -> None:
-        slots = len(self._batch.numbers)
-        # On a GPU each size takes a new graph, so some slots may idle.
-        spare = 0 if self._device.type == "cpu" else max(3 * needed, 64)
-        if not needed or needed <= slots <= needed + spare:
-            return
-        sources = [*self._feeds, *[-1] * (needed - len(self._feeds))]
-        self._batch.arrange(sources)
-        self._feeds = dict(enumerate(self._feeds.values()))
-        self._ends = np.append(self._ends, 0)[sources]
-        self._log.arrange(sources)
+def _by_frame(sightings: list[Sighting], first: int, count: int) -> list[list[np.ndarray]]:
+    """The 18 points of each face in each frame."""
+    faces: list[list[np.ndarray]] = [[] for _ in range(count)]
+    for _, frames, points in sightings:
+        for frame, own in zip(frames, points, strict=True):
+            if frame.number >= first:
+                faces[frame.number - first].append(own[:NUM_POINTS])
+    return faces

@@ -1,118 +1,115 @@
-"""Running a model's step: directly, as a recording on the CPU, or as a CUDA graph on a GPU."""
+"""Running a model's step through a batch of segments: directly, or as a CUDA graph."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from torchtrack import kernels
-from torchtrack.streaming.croppers import DeviceCropper, HostCropper
-from torchtrack.streaming.model import Model, map_state, state_bytes
-from torchtrack.streaming.recording import Recording
+from torchtrack.io.picture import Picture
+from torchtrack.streaming.compiled import CheckedStep
+from torchtrack.streaming.croppers import DeviceCropper, cut_crops
+from torchtrack.streaming.model import Model, Report, map_state
 
-# A recording pays while its intermediate tensors stay in the processor's cache.
-_RECORDED_CLIPS, _RECORDED_BYTES = 12, 16 << 20
+Steps = Iterator[tuple[Any, Report]]
 
 
 class Stepper:
-    """Cuts the crops and advances the state."""
+    """Cuts the crops on the host, and drops each segment from the batch as it ends."""
 
-    def __init__(self, model: Model, cropper: HostCropper, *, compile: bool = False) -> None:
-        self.cropper = cropper
-        self._step = torch.compile(model.step) if compile and model.can_compile else model.step
+    def __init__(self, model: Model) -> None:
+        self._model = model
 
-    def __call__(self, state: Any, frame: Tensor) -> tuple[Any, Tensor]:
-        """The state after the frames numbered `frame`, and the next numbers."""
-        return self._step(state, self.cropper.cut(state.pose, frame), frame), frame + 1
+    def steps(self, state: Any, segments: Sequence[Sequence[Picture]], frame: Tensor) -> Steps:
+        """The state and the report after each picture. Segments come longest first.
 
-    def _in_place(self, state: Any, crops: Tensor, frame: Tensor) -> None:
-        after = self._step(state, crops, frame)
-        map_state(lambda old, new: old if new is old else old.copy_(new), state, after)
-        frame.add_(1)
-
-
-class _Replay(NamedTuple):
-    """A step that updates its own `state` and `frame` in place."""
-
-    run: Callable[[], object]
-    state: Any
-    frame: Tensor
-
-    def __call__(self, state: Any, frame: Tensor) -> tuple[Any, Tensor]:
-        if state is not self.state:
-            map_state(Tensor.copy_, self.state, state)
-        if frame is not self.frame:
-            self.frame.copy_(frame)
-        self.run()
-        return self.state, self.frame
+        Only the first rows, of the segments that reach so far, count; and only until the next step.
+        """
+        for step in range(len(segments[0])):
+            pictures = [each[step] for each in segments if step < len(each)]
+            if len(pictures) < len(frame):
+                state, frame = first_rows(state, len(pictures)), frame[: len(pictures)]
+            crops = cut_crops(pictures, state.pose, self._model.crop_size)
+            state, report = self._model.step(state, crops, frame + step)
+            yield state, report
 
 
-def _own(state: Any) -> Any:
-    return map_state(lambda x: x.clone(memory_format=torch.contiguous_format), state)
+def first_rows(state: Any, count: int) -> Any:
+    """The state of a batch's first rows."""
+    return map_state(lambda values: values[:count], state)
 
 
-class RecordedStepper(Stepper):
-    """Replays a `Recording` of the current batch size, if that is small."""
+class FixedBatch:
+    """A step that updates tensors of its own in place, as a CUDA graph needs.
 
-    def __init__(self, model: Model, cropper: HostCropper) -> None:
-        super().__init__(model, cropper)
-        self._replay: _Replay | None = None
-        self._most = _RECORDED_CLIPS
+    Attributes:
+        report: That of the latest step.
+    """
 
-    def __call__(self, state: Any, frame: Tensor) -> tuple[Any, Tensor]:
-        if len(frame) > self._most:
-            return super().__call__(state, frame)
-        if self._replay is not None and len(self._replay.frame) == len(frame):
-            return self._replay(state, frame)
-        if state_bytes(state) * 8 > _RECORDED_BYTES:
-            self._most = len(frame) - 1
-            return self(state, frame)
-        state, frame = _own(state), frame.clone()
-        crops = self.cropper.cut(state.pose, frame)
-        recording = Recording(lambda: self._in_place(state, crops, frame), [state, crops, frame])
-        self._most = min(_RECORDED_BYTES * len(frame) // recording.size, _RECORDED_CLIPS)
+    def __init__(self, step: Any, size: int, state: Any, count: int) -> None:
+        device = state.pose.device
+        self._step, self._cropper = step, DeviceCropper(size, count, device)
+        # Rows that no segment uses idle on a real state, and black crops.
+        self.state = map_state(lambda x: x[:1].repeat_interleave(count, 0).contiguous(), state)
+        self._frame, self._steps = torch.zeros(2, count, dtype=torch.long, device=device)
+        self.report: Report = {}
+        self._graph: torch.cuda.CUDAGraph | None = None
 
-        def run() -> None:
-            crops.copy_(self.cropper.cut(state.pose, frame))
-            recording.replay()
+    def load(self, state: Any, segments: Sequence[Sequence[Picture]], frame: Tensor) -> None:
+        """Put these segments into the first rows."""
+        self._cropper.load(segments, state.pose)
+        map_state(Tensor.copy_, first_rows(self.state, len(frame)), state)
+        self._frame[: len(frame)] = frame
+        self._steps.zero_()
 
-        self._replay = _Replay(run, state, frame) if len(frame) <= self._most else None
-        return state, frame
+    def advance(self, *, capture: bool) -> None:
+        """Take a step. If `capture`, and one has run before, it is replayed from then on."""
+        if self._graph is None and capture and self.report:
+            self._graph = self._capture()
+        if self._graph is None:
+            self._run()
+        else:
+            self._graph.replay()
+
+    def _run(self) -> None:
+        crops = self._cropper.cut(self.state.pose, self._steps)
+        after, report = self._step(self.state, crops, self._frame + self._steps)
+        self.report = {name: values.clone() for name, values in report.items()}
+        map_state(lambda old, new: old if new is old else old.copy_(new), self.state, after)
+        self._steps.add_(1)
+
+    def _capture(self) -> torch.cuda.CUDAGraph:
+        graph = torch.cuda.CUDAGraph()
+        # Other threads may use the GPU meanwhile.
+        with torch.cuda.graph(graph, capture_error_mode="thread_local"):
+            self._run()
+        return graph
 
 
-class GraphStepper(Stepper):
-    """Replays one CUDA graph for each batch size, the cutting of the crops included."""
+class DeviceStepper(Stepper):
+    """Cuts the crops on the device too, so that no step waits for the host."""
 
-    def __init__(self, model: Model, cropper: DeviceCropper, *, compile: bool = False) -> None:
-        super().__init__(model, cropper, compile=compile)
-        self._graphs: dict[int, _Replay] = {}
-        self._pool = torch.cuda.graph_pool_handle()
+    def __init__(self, model: Model, *, compile: bool) -> None:
+        super().__init__(model)
+        is_compiled = compile and model.can_compile
+        self._step = (
+            CheckedStep(model.step, torch.compile(model.step)) if is_compiled else model.step
+        )
+        self._batches: dict[int, FixedBatch] = {}
 
-    def __call__(self, state: Any, frame: Tensor) -> tuple[Any, Tensor]:
-        if len(frame) not in self._graphs:
-            self._graphs[len(frame)] = self._capture(_own(state), frame.clone())
-        return self._graphs[len(frame)](state, frame)
-
-    def _capture(self, state: Any, frame: Tensor) -> _Replay:
-        graph, side = torch.cuda.CUDAGraph(), torch.cuda.Stream()
-        side.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(side):
-            super().__call__(state, frame)  # compiles the kernels, which a capture cannot
-            side.synchronize()
-            # The threads that upload frames carry on meanwhile.
-            graph.capture_begin(self._pool, capture_error_mode="thread_local")
-            try:
-                self._in_place(state, self.cropper.cut(state.pose, frame), frame)
-            finally:
-                graph.capture_end()
-        torch.cuda.current_stream().wait_stream(side)
-        return _Replay(graph.replay, state, frame)
+    def steps(self, state: Any, segments: Sequence[Sequence[Picture]], frame: Tensor) -> Steps:
+        # Each size takes a graph of its own, so sizes are powers of two.
+        count = 1 << (len(segments) - 1).bit_length()
+        if count not in self._batches:
+            self._batches[count] = FixedBatch(self._step, self._model.crop_size, state, count)
+        batch = self._batches[count]
+        batch.load(state, segments, frame)
+        for _ in segments[0]:
+            batch.advance(capture=frame.is_cuda and not getattr(self._step, "checks_left", 0))
+            yield batch.state, batch.report
 
 
 def make_stepper(model: Model, device: torch.device, *, compile: bool) -> Stepper:
     """The fastest stepper for the device."""
-    if kernels.run_on(device):
-        return GraphStepper(model, DeviceCropper(model.crop_size, device), compile=compile)
-    cropper = HostCropper(model.crop_size, device)
-    return RecordedStepper(model, cropper) if device.type == "cpu" else Stepper(model, cropper)
+    return DeviceStepper(model, compile=compile) if kernels.run_on(device) else Stepper(model)

@@ -1,6 +1,7 @@
-"""Keeping small pictures of the face on disk while a clip is tracked."""
+"""Keeping small pictures of the faces on disk while a clip is tracked."""
 
 import tempfile
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,31 +9,41 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from torchtrack.io.picture import Picture
 from torchtrack.io.reader import Frame
+from torchtrack.landmarks import widen
 
 _SIDE = 150
-# The pictures' side over the extent of the points, which leaves the face room to move.
+# The pictures' side over the extent of the points.
 _REACH = 1.7
 # In a longer clip, a seek costs little beside decoding all of it.
-_LAST_FRAME = 500
+_LAST_FRAME, _MOST_BYTES = 900, 64 << 20
 
 
-class View(NamedTuple):
-    """A picture of the box (left, top, right, bottom) of a frame, or of all of it."""
+class _Place(NamedTuple):
+    """Which pixels of a picture were kept: from `corner`, one in every `step` each way."""
+
+    corner: tuple[int, int] = (0, 0)
+    step: int = 1
+    aspect: float = 1.0
+
+    def locate(self, marks: NDArray[np.float64]) -> NDArray[np.floating]:
+        return (widen(marks, self.aspect) - self.corner + 0.5) / self.step - 0.5
+
+
+class Cutout(NamedTuple):
+    """A grey or RGB picture of part of a frame, or of all of it."""
 
     image: Frame
-    box: tuple[int, int, int, int] | None = None
+    place: _Place = _Place()
 
-    def locate(self, marks: NDArray[np.float64]) -> NDArray[np.float64]:
-        """Where places (..., 2) in the frame are in the picture."""
-        if self.box is None:
-            return marks
-        corner, far = np.reshape(self.box, (2, 2))
-        return (marks - corner + 0.5) * self.image.shape[::-1] / (far - corner) - 0.5
+    def locate(self, marks: NDArray[np.float64]) -> NDArray[np.floating]:
+        """Where places (..., 2) in the stored frame are in the picture."""
+        return self.place.locate(marks)
 
 
 class FaceSpool:
-    """One clip's face in its first frames, in a temporary file.
+    """One clip's faces in its first frames, in a temporary file.
 
     Which frames are neutral and peak is known only at the end, and seeking back to them can cost
     half as much as decoding the clip.
@@ -40,61 +51,55 @@ class FaceSpool:
 
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
-        self._kept: dict[int, tuple[int, tuple[int, ...], tuple[int, int, int, int] | None]] = {}
+        self._size = 0
+        self._kept: dict[int, list[tuple[int, tuple[int, ...], _Place]]] = defaultdict(list)
 
-    def add(self, first: int, frames: Sequence[Frame], points: NDArray[np.floating] | None) -> None:
-        """Keep grey frames from number `first` on, in which the face is near `points` (18, 2)."""
-        if not len(frames) or first > _LAST_FRAME:
-            return
-        if points is None:
-            if first == 0:  # usually the neutral frame
-                self._write(0, np.array(frames[:1]), None)
-            return
-        (left, right), (top, bottom) = map(_span, _around(points), frames[0].shape[::-1])
-        # Whole steps, because OpenCV halves or thins a picture three times as fast as it resamples.
-        step = max(round(max(right - left, bottom - top) / _SIDE), 1)
-        width, height = (right - left) // step, (bottom - top) // step
-        if min(width, height) < 1:
-            return
-        right, bottom = left + width * step, top + height * step
-        how = cv2.INTER_AREA if step == 2 else cv2.INTER_NEAREST
-        faces = np.empty((len(frames), height, width), np.uint8)
-        for frame, face in zip(frames, faces, strict=True):
-            cv2.resize(frame[top:bottom, left:right], (width, height), face, interpolation=how)
-        self._write(first, faces, (left, top, right, bottom))
+    def add(
+        self, first: int, pictures: Sequence[Picture], faces: Sequence[Sequence[NDArray]]
+    ) -> None:
+        """Keep the faces, each by its points (18, 2), of the frames from number `first` on."""
+        for number, picture, own in zip(range(first, _LAST_FRAME), pictures, faces, strict=False):
+            for points in own:
+                if self._size < _MOST_BYTES and (cutout := _cut_out(picture, points)):
+                    self._write(number, cutout)
 
-    def get(self, frame: int, marks: NDArray[np.float64]) -> View | None:
-        """The frame's picture, if it was kept and shows all of `marks` (..., 2)."""
-        if frame not in self._kept:
-            return None
-        start, shape, box = self._kept[frame]
-        self._file.seek(start)
-        pixels = np.frombuffer(self._file.read(shape[0] * shape[1]), np.uint8)
-        view = View(pixels.reshape(shape), box)
-        places, margin = view.locate(marks), _SIDE / 20
-        is_cut = ((places < margin) | (places > np.subtract(shape[::-1], margin))).any()
-        return None if box and is_cut else view
+    def get(self, frame: int, marks: NDArray[np.float64]) -> Cutout | None:
+        """A picture from that frame which shows all of `marks` (..., 2), if one was kept."""
+        for start, shape, place in self._kept.get(frame, ()):
+            places, margin = place.locate(marks), _SIDE / 20
+            if not ((places < margin) | (places > np.subtract(shape[1::-1], margin))).any():
+                self._file.seek(start)
+                pixels = np.frombuffer(self._file.read(int(np.prod(shape))), np.uint8)
+                return Cutout(pixels.reshape(shape), place)
+        return None
 
     def close(self) -> None:
         self._file.close()
 
-    def _write(self, first: int, images: Frame, box: tuple[int, int, int, int] | None) -> None:
+    def _write(self, number: int, cutout: Cutout) -> None:
         try:
             start = self._file.seek(0, 2)
-            written = self._file.write(images.data)
+            if self._file.write(cutout.image.data) == cutout.image.size:
+                self._kept[number].append((start, cutout.image.shape, cutout.place))
+            self._size += cutout.image.size
         except OSError:
-            return  # no room: these frames will be sought instead
-        for index in range(written // images[0].size):
-            self._kept[first + index] = start + index * images[0].size, images.shape[1:], box
+            self._size = _MOST_BYTES  # no room: the other frames will be sought instead
 
 
-def _around(points: NDArray[np.floating]) -> list[tuple[float, float]]:
-    """The centre and the reach, along x and along y, of a square around the points."""
+def _cut_out(picture: Picture, points: NDArray[np.floating]) -> Cutout | None:
     axes = points.T.tolist()
     reach = _REACH * max(max(axis) - min(axis) for axis in axes) / 2
-    return [((min(axis) + max(axis)) / 2, reach) for axis in axes]
-
-
-def _span(around: tuple[float, float], limit: int) -> tuple[int, int]:
-    centre, reach = around
-    return max(int(centre - reach), 0), min(int(centre + reach), limit)
+    (left, right), (top, bottom) = (
+        (max(int(middle - reach), 0), min(int(middle + reach), limit))
+        for axis, limit in zip(axes, picture.size[::-1], strict=True)
+        for middle in [(min(axis) + max(axis)) / 2]
+    )
+    # Whole steps, because OpenCV halves or thins a picture three times as fast as it resamples.
+    step = max(round(2 * reach / _SIDE), 1)
+    width, height = (right - left) // step, (bottom - top) // step
+    if min(width, height) < 1:
+        return None
+    pixels = picture.pixels[top : top + height * step, left : left + width * step]
+    how = cv2.INTER_AREA if step == 2 else cv2.INTER_NEAREST_EXACT
+    image: Frame = cv2.resize(pixels, (width, height), interpolation=how)  # type: ignore[assignment]
+    return Cutout(image, _Place((left, top), step, picture.aspect))

@@ -13,7 +13,7 @@ from torchtrack.io.reader import Frame
 from torchtrack.tracks import PartTracks, Tracks
 from torchtrack.viz.marks import draw_marks, marks_of
 from torchtrack.viz.report import Still
-from torchtrack.viz.spool import FaceSpool, View
+from torchtrack.viz.spool import Cutout, FaceSpool
 
 _SIDE = 160
 
@@ -32,7 +32,7 @@ def make_stills(
     if missing := sorted(set(marks) - set(views)):
         with open_clip(source) as reader:
             images = reader.pick(tracks.timestamps[missing].tolist())
-        views |= {at: View(image) for at, image in zip(missing, images, strict=True)}
+        views |= {at: Cutout(image) for at, image in zip(missing, images, strict=True)}
     stills = []
     for name, at in wanted.items():
         image = _draw_face(views[at], marks[at], _SIDE)
@@ -41,7 +41,7 @@ def make_stills(
     return stills
 
 
-def _draw_face(view: View, marks: NDArray[np.float64], side: int) -> Frame:
+def _draw_face(view: Cutout, marks: NDArray[np.float64], side: int) -> Frame:
     """A grey square around the marks, as RGB, with the marks drawn on it."""
     image = view.image
     if image.ndim == 3:

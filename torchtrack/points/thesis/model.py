@@ -11,11 +11,12 @@ from torchtrack.landmarks import NUM_POINTS
 from torchtrack.ops.ncc import ncc_maps, standardise
 from torchtrack.ops.patches import cut_centred, cut_patches
 from torchtrack.ops.poses import invert, level_pose, transform
+from torchtrack.points.descriptors import describe_points
 from torchtrack.points.thesis import bounds
 from torchtrack.points.thesis.blobs import blob_bounds
 from torchtrack.points.thesis.sampling import REACH, Sampler, Scene
 from torchtrack.points.thesis.stages import ORDER, STAGES, Stage
-from torchtrack.streaming.model import LOST_BELOW, Model, first_report, make_report, updated
+from torchtrack.streaming.model import LOST_BELOW, Model, Report, first_report, updated
 
 _CROP, _EYE_ROW = 144, 50.0
 TEMPLATE = 15
@@ -26,7 +27,6 @@ class ThesisState(NamedTuple):
 
     Attributes:
         pose: The crop, which never moves.
-        report: Success, confidence and the points in the frame.
         points: The particles' weighted means (B, 18, 2).
         particles: (B, 18, 2, N).
         neutral: The first frame's points.
@@ -35,7 +35,6 @@ class ThesisState(NamedTuple):
     """
 
     pose: Tensor
-    report: Tensor
     points: Tensor
     particles: Tensor
     neutral: Tensor
@@ -61,19 +60,19 @@ class Thesis(Model[ThesisState]):
     def place(self, points: Tensor) -> Tensor:
         return level_pose(points, _CROP, _EYE_ROW)
 
-    def start(self, crops: Tensor, pose: Tensor, points: Tensor, seen: Tensor) -> ThesisState:
+    def start(self, crops: Tensor, pose: Tensor, points: Tensor) -> tuple[ThesisState, Report]:
         face = transform(invert(pose), points)
         neutral = face[:, self._order]
         templates = standardise(cut_centred(crops, neutral, TEMPLATE))
-        return ThesisState(
+        state = ThesisState(
             pose=pose,
-            report=first_report(templates, points),
             points=neutral,
             particles=neutral[..., None].repeat(1, 1, 1, self._config.num_particles),
             neutral=neutral,
             templates=templates,
             limits=bounds.limits(face),
         )
+        return state, first_report(templates, points) | self._details(crops, face)
 
     def observe(self, state: ThesisState, crops: Tensor) -> Scene:
         """What a frame shows: each point's map of |NCC| (2.2), and where it may be drawn."""
@@ -89,7 +88,7 @@ class Thesis(Model[ThesisState]):
         maps = ncc_maps(patches, state.templates).abs_()
         return Scene(maps, origin, lower, upper, state.neutral, state.particles)
 
-    def step(self, state: ThesisState, crops: Tensor, frame: Tensor) -> ThesisState:
+    def step(self, state: ThesisState, crops: Tensor, frame: Tensor) -> tuple[ThesisState, Report]:
         scene, draws = self.observe(state, crops), self._noise.draw(frame)
         means, clouds = state.points, []
         for sampler in self.samplers:
@@ -97,7 +96,15 @@ class Thesis(Model[ThesisState]):
             mean, particles = sampler(scene, means, state.limits, draws)
             means = means.slice_scatter(mean, 1, span.start, span.stop)
             clouds.append(particles)
-        confidence = scene.maps.amax((2, 3)).mean(1, keepdim=True)
-        in_frame = transform(state.pose, means[:, self._unorder])
-        report = make_report(confidence > LOST_BELOW, confidence, in_frame)
-        return updated(state, report=report, points=means, particles=torch.cat(clouds, 1))
+        confidence = scene.maps.amax((2, 3)).mean(1)
+        face = means[:, self._unorder]
+        report = {
+            "success": confidence > LOST_BELOW,
+            "confidence": confidence,
+            "points": transform(state.pose, face),
+        }
+        after = updated(state, points=means, particles=torch.cat(clouds, 1))
+        return after, report | self._details(crops, face)
+
+    def _details(self, crops: Tensor, points: Tensor) -> Report:
+        return {"descriptors": describe_points(crops, points)} if self._config.descriptors else {}

@@ -1,0 +1,127 @@
+"""Anchors: one face in one frame, as a network saw it or a user marked it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from torchtrack.face.crop import Region
+from torchtrack.face.finder import Face, Finder, Points
+from torchtrack.face.identity import Signature, likeness, signature
+from torchtrack.face.visibility import visible_parts
+from torchtrack.landmarks import INDEX, NUM_POINTS, as_complex
+from torchtrack.streaming.given import Marking
+from torchtrack.streaming.scene import Frame
+from torchtrack.tasks import Task, ask, patience
+
+# The seconds between a face's anchors, unless something calls for more.
+INTERVAL = 0.5
+# The points whose patches show what the filter follows least well: a blink, and parting lips.
+WATCHED_POINTS = tuple(
+    INDEX[name]
+    for name in (
+        "lid_upper_left",
+        "lid_upper_right",
+        "lip_top",
+        "lip_bottom",
+        "mouth_left",
+        "mouth_right",
+    )
+)
+# From those patches to the two parts, eyes and mouth.
+_PARTS = np.array([[1 / 2, 1 / 2, 0, 0, 0, 0], [0, 0, 1 / 4, 1 / 4, 1 / 4, 1 / 4]], np.float32).T
+# A part is unlike an anchor's below this NCC, as a share of what noise leaves between two frames.
+UNLIKE = 0.8
+# The face has jumped where its patches' mean change from the frame before is above the first of
+# these, plus twice the usual change; or above the second.
+_JUMP, _SURE_JUMP = 0.12, 0.35
+# Two frames in a row show one person if their likeness is at least this.
+SAME_PERSON = 0.8
+_EYE_DISTANCE = 0.34
+
+
+@dataclass(eq=False)
+class Anchor:
+    """A face in a frame.
+
+    Attributes:
+        points: The face's points (P, 2), by the user's own marking if they gave any.
+        visible: Whether the eyes, and the mouth, can be seen.
+        is_exact: Whether the points are the user's, and not to be smoothed.
+    """
+
+    frame: Frame
+    face: Face
+    points: Points
+    visible: NDArray[np.bool_] = field(default_factory=lambda: np.ones(2, bool))
+    is_exact: bool = False
+
+    @property
+    def percent(self) -> float:
+        """A hundredth of the outer-eye distance that the face would have from the front."""
+        return abs(self.face.region.axis) * _EYE_DISTANCE / 100
+
+    @cached_property
+    def signature(self) -> Signature | None:
+        """How the face looks; None if it has no mesh."""
+        return None if self.face.mesh is None else signature(self.frame.picture, self.face)
+
+    def region_at(self, points: Points) -> Region:
+        """The face's region, once its points have moved to `points`."""
+        return self.face.region.moved(
+            *(as_complex(own[:NUM_POINTS]) for own in (self.points, points))
+        )
+
+    def follows(self, before: "Anchor") -> bool:
+        """Whether this can be the person of the frame before, after a jump in place or in looks."""
+        if self.signature is None or before.signature is None:
+            return True
+        is_partly_hidden = not (self.visible & before.visible).all()
+        return is_partly_hidden or likeness(self.signature, before.signature) >= SAME_PERSON
+
+
+def resemblance(patches: NDArray[np.float32], other: NDArray[np.float32], noise: Any) -> Any:
+    """How like `other` (N, K) the eyes and the mouth (..., 2) of `patches` (..., N, K) look.
+
+    `noise` (P,) is the usual change between two frames.
+    """
+    ceiling = np.maximum(1 - noise[list(WATCHED_POINTS)], 0.3)
+    return (np.einsum("...nk,nk->...n", patches, other) / ceiling) @ _PARTS
+
+
+def is_jump(change: NDArray[np.float32], noise: NDArray[np.float32]) -> NDArray[np.bool_]:
+    """Which of the points' changes (..., P) are too sudden to be taken on trust."""
+    return change.mean(-1) > min(_JUMP + 2 * noise.mean(), _SURE_JUMP)
+
+
+@patience(2)
+def _visibility(anchors: list[Anchor]) -> NDArray[np.bool_]:
+    meshes = np.array([anchor.face.mesh for anchor in anchors])
+    return visible_parts([anchor.frame.picture for anchor in anchors], meshes) >= 0.5
+
+
+@dataclass
+class AnchorMaker:
+    """Turns the faces that a finder sees in one clip into anchors."""
+
+    finder: Finder
+    marking: Marking | None = None
+
+    def look(self, frame: Frame, region: Region) -> Task[Anchor | None]:
+        """The anchor of the face that lies about in `region`."""
+        face = yield from self.finder.look(frame.picture, region)
+        return None if face is None else (yield from self.of(frame, [face]))[0]
+
+    def of(self, frame: Frame, faces: Sequence[Face]) -> Task[list[Anchor]]:
+        """The anchors of faces in one frame."""
+        anchors = [
+            Anchor(frame, face, self.marking.points(face) if self.marking else face.points)
+            for face in faces
+        ]
+        meshed = [anchor for anchor in anchors if anchor.face.mesh is not None]
+        for anchor, visible in zip(meshed, (yield from ask(_visibility, meshed)), strict=True):
+            anchor.visible = visible
+        return anchors
