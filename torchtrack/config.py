@@ -16,6 +16,7 @@ MAX_FRAME_SIDE = 16_384
 METHODS = ("robust", "thesis")
 MODES = ("three", "five", "best", "joint")
 DETECTORS = ("network", "adaboost")
+FORMATS = ("torchtrack", "openface")
 RESAMPLERS = ("multinomial", "systematic")
 # The default number of particles, by method or mode. Those of the two papers are their own.
 PARTICLES = {"robust": 24, "thesis": 96, "joint": 12, "three": 100, "five": 100, "best": 100}

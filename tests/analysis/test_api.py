@@ -30,8 +30,8 @@ def test_a_bad_file_warns_and_spares_the_others(here):
 
 
 def test_a_wrong_array_raises(smile):
-    with pytest.raises(tt.InputError, match="uint8"):
-        tt.analyze([smile.frames / 255])
+    with pytest.raises(tt.InputError, match="shape"):
+        tt.analyze([smile.frames[None, None]])
 
 
 @pytest.mark.parametrize("kind", ["file", "list of files", "list of arrays"])

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import torchtrack as tt
-from torchtrack.analysis import job
+from torchtrack.analysis import writing
 from torchtrack.cli import main
 from torchtrack.io.encode import write_video
 from torchtrack.io.frames import open_clip
@@ -38,13 +38,24 @@ def test_the_files_have_the_fixed_columns_and_the_results_values(here):
     assert run("smile.mp4") == 0
     [summary] = rows()
     fixed = "input output status message frames face neutral_frame peak_frame emotion"
-    assert list(summary) == [*fixed.split(), *CLASSES, *(f"share_{name}" for name in CLASSES)]
+    later = "duration tracked shots blinks face_x face_y intensity_mean intensity_sd intensity_max"
+    start = [*fixed.split(), *CLASSES, *(f"share_{name}" for name in CLASSES), *later.split()]
+    assert list(summary)[: len(start)] == start
     assert list(summary.values())[:7] == ["smile.mp4", "smile.csv", "ok", "", "20", "0", "0"]
     assert summary["emotion"] == "happiness"
     table = pd.read_csv("out/smile.csv")
     coordinates = [f"{name}_{axis}" for name in tt.POINT_NAMES for axis in "xy"]
     start = ["frame", "timestamp", "success", "confidence", *coordinates, "emotion", *CLASSES]
-    assert list(table)[: len(start)] == start
+    units = [f"AU{unit:02}" for unit in (1, 2, 4, 5, 6, 7, 9, 10, 12, 15, 17, 20, 23, 25, 26, 45)]
+    measures = ["intensity", "brow_height", "eye_opening", "mouth_width", "mouth_opening"]
+    seen, angles = ["shot", "eyes_visible", "mouth_visible"], ["yaw", "pitch", "roll"]
+    assert list(table) == [*start, *measures, *seen, *angles, *units, "blink", "asymmetry"]
+    for name in (*measures, *angles, *units):
+        statistics = [float(summary[f"{name}_{kind}"]) for kind in ("mean", "sd", "max")]
+        assert statistics == pytest.approx(table[name].agg(["mean", "std", "max"]), abs=1e-3)
+    counts = [float(summary[name]) for name in later.split()[:6]]
+    place = [table[coordinates[axis::2]].mean(axis=1).median() for axis in (0, 1)]
+    assert counts == pytest.approx([20 / 30, 1, 1, 0, *place], rel=1e-3)
     expected = tt.analyze(["smile.mp4"])[0].to_dataframe()
     pd.testing.assert_frame_equal(table, expected, check_dtype=False, atol=1e-3)
     smiling = table[table["emotion"] == "happiness"]
@@ -66,7 +77,7 @@ def test_each_failure_gets_a_status_and_one_line(here, capsys):
     for line, cause in zip(capsys.readouterr().err.splitlines(), causes, strict=True):
         assert cause in line
     assert 5 < len(rows("cut.csv")) == int(summary[3]["frames"]) < 20
-    assert list(rows("wall.csv")[5].values())[2:] == ["0", "0.0000", *[""] * 49]
+    assert list(rows("wall.csv")[5].values())[2:] == ["0", "0.0000", *[""] * 49, *"000", *[""] * 21]
 
 
 def test_a_manifests_columns_reach_the_summary_as_text(here):
@@ -76,7 +87,7 @@ def test_a_manifests_columns_reach_the_summary_as_text(here):
     Path("m.csv").write_text(text, encoding="utf-8-sig")
     assert run("m.csv") == 0
     [row] = rows()
-    assert list(row.items())[-4:] == [
+    assert list(row.items())[23:27] == [
         ("label", "happiness"),
         ("subject", "007"),
         ("manifest_emotion", "'=cmd()"),
@@ -109,7 +120,7 @@ def test_of_several_faces_it_says_which_it_took(here, smile):
         assert run("pair.mp4", "--face", str(face)) == 0
         assert rows()[0]["face"] == str(face)
         assert f"2 faces: followed face {face}" in rows()[0]["message"]
-        assert (float(rows("pair.csv")[3]["lip_top_x"]) > 180) == is_right
+        assert (float(rows(rows()[0]["output"])[3]["lip_top_x"]) > 180) == is_right
     assert run("pair.mp4", "--face", "2") == 1
     assert (rows()[0]["status"], "only 2" in rows()[0]["message"]) == ("no_face", True)
 
@@ -161,7 +172,7 @@ def test_only_what_is_missing_or_changed_is_done_again(here):
     ],
 )
 def test_it_carries_on_after_a_full_disk_or_ctrl_c(here, monkeypatch, capsys, error, code, cause):
-    write_columns = job.write_columns
+    write_columns = writing.write_columns
 
     def fail_on_the_long_clip(path, columns, decimals):
         write_columns(path, columns, decimals)
@@ -169,7 +180,7 @@ def test_it_carries_on_after_a_full_disk_or_ctrl_c(here, monkeypatch, capsys, er
             raise error
 
     with monkeypatch.context() as patch:
-        patch.setattr(job, "write_columns", fail_on_the_long_clip)
+        patch.setattr(writing, "write_columns", fail_on_the_long_clip)
         assert run("smile.mp4", "rest.mp4") == code
     [line] = capsys.readouterr().err.splitlines()
     assert cause in line
@@ -222,7 +233,7 @@ def test_parts_writes_boxes_and_treats_bad_input_alike(here, smile, capsys):
     np.testing.assert_allclose(
         [x + width / 2, y + height / 2], smile.points[-1, 14:].mean(0), atol=5
     )
-    assert set(list(rows("wall.csv")[0].values())[3:]) == {""}
+    assert set(list(rows("wall.csv")[0].values())[3:-1]) == {""}
     assert Path("out/smile.overlay.mp4").exists()
     assert run("smile.mp4") == 1
     assert "a result of `torchtrack parts`" in capsys.readouterr().err

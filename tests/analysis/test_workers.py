@@ -7,8 +7,8 @@ import time
 from pathlib import Path
 
 from torchtrack.analysis import workers
-from torchtrack.analysis.job import Job
 from torchtrack.analysis.methods import PointMethod
+from torchtrack.analysis.run import FolderRun
 from torchtrack.io.inputs import find_clips
 
 COMMAND = [sys.executable, "-m", "torchtrack", "run", "clips", "--device", "cpu"]
@@ -49,5 +49,5 @@ def test_a_workers_error_is_one_line(here):
 def test_workers_also_start_where_there_is_no_fork(here, monkeypatch):
     monkeypatch.setattr(workers, "_can_fork", lambda: False)
     clips = find_clips(["smile.mp4", "surprise.mp4"])
-    outcomes = Job(clips, PointMethod(device="cpu"), "out", workers=2).run()
-    assert [summary["emotion"] for _, summary in outcomes] == ["happiness", "surprise"]
+    rows = FolderRun(clips, PointMethod(device="cpu"), "out", workers=2).run()
+    assert [row.emotion for row in rows] == ["happiness", "surprise"]

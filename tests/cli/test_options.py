@@ -47,13 +47,17 @@ def test_inputs_may_follow_options_or_start_with_a_dash():
         ("run a.mp4 --method best", "robust"),
         ("run a.mp4 --particles 100001", "--particles must be a whole number from 1 to 100,000"),
         ("parts a.mp4 --seed x", "--seed"),
+        ("run a.mp4 --face both", "'both'"),
+        ("train data -o m --face all", "--face"),
+        ("run a.mp4 --fps 0", "fps must be a positive"),
         ("train data", "-o"),
         ("run", "INPUT"),
         ("walk", "walk"),
     ],
 )
 def test_a_wrong_option_gets_one_line(capsys, line, cause):
-    with pytest.raises(SystemExit, match="2"):
+    with pytest.raises(SystemExit) as exit:
         main(line.split())
+    assert exit.value.code == 2
     [message] = capsys.readouterr().err.splitlines()
     assert cause in message

@@ -7,30 +7,55 @@ import pytest
 
 from torchtrack.synthetic import make_clip
 from torchtrack.tracks import Tracks
-from torchtrack.viz.report import Card, Grid, Pictures, write_report
-from torchtrack.viz.stills import make_stills
-from torchtrack.viz.timeline import Timeline
+from torchtrack.viz.chart import Chart
+from torchtrack.viz.report import Card, Grid, write_report
+from torchtrack.viz.stills import KeyFrame, make_stills
 
-MARKUP = '<img src=x onerror="document.title=1"></td>$rows &amp; 顔'
+MARKUP = '<img src=x onerror="document.title=1"></td></script>{{ 1 }} &amp; 顔'
+# The share of a panel that a path's fill covers, by points on a grid.
+COVERED = """path => {
+  const box = path.parentNode.querySelector("rect").getBBox(), hits = [];
+  for (let x = 0.5; x < 200; x++) for (let y = 0.5; y < 50; y++) hits.push(path.isPointInFill(
+    new DOMPoint(box.x + box.width * x / 200, box.y + box.height * y / 50)));
+  return hits.filter(Boolean).length / hits.length;
+}"""
+
+
+def half_an_hour():
+    """Smiles for 3.2 s of every 10, while the head turns from -40 to 40 degrees."""
+    times = np.arange(54_000) / 30
+    smiling = (times % 10 < 3.2).astype(float)
+    panels = {
+        "emotion": {"happiness": smiling, "neutral": 1 - smiling, MARKUP: 0 * smiling},
+        "confidence": {"confidence": 1 + 0 * smiling},
+        "pose": {"yaw": np.linspace(-40, 40, len(times))},
+        "action units": {"AU06": 2 * smiling, "AU12": 4 * smiling},
+    }
+    return Chart.of(times, panels, marks={"peak": 1.0}).pack()
 
 
 @pytest.fixture(scope="module")
-def page(tmp_path_factory):
+def browser_page(tmp_path_factory):
     playwright = pytest.importorskip("playwright.sync_api")
     browser_path = shutil.which("chromium") or shutil.which("google-chrome")
     if browser_path is None:
         pytest.skip("needs chromium on PATH")
     clip = make_clip("happiness", frames=4, size=(90, 120))
-    tracks = Tracks(clip.points)
-    curves = {"happiness": np.linspace(0, 1, 4), MARKUP: np.linspace(1, 0, 4)}
-    pictures = Pictures.of(
-        Timeline.of(tracks, curves=curves, neutral_frame=0, peak_frame=3),
-        make_stills(clip.frames, tracks, {"neutral": 0, "peak": 3}),
-    )
+    tracks, chart = Tracks(clip.points), half_an_hour()
+    stills = make_stills(clip.frames, [KeyFrame("neutral", tracks, 0), KeyFrame("peak", tracks, 3)])
     cards = [
-        Card(name=f"clip {n}", frames=n, emotion="happiness", pictures=pictures) for n in range(998)
+        Card(
+            name=f"clip {n}",
+            frames=n,
+            emotion="happiness",
+            manifest={"person": f"p{n % 10}", MARKUP: ["", MARKUP][n % 4 == 1]},
+            stills=stills,
+            chart=chart,
+        )
+        for n in range(998)
     ]
-    cards.append(Card(name="wrong", emotion="fear", label="anger", links={"CSV": "a #1:?.csv"}))
+    links = {"CSV": "a #1:?.csv"}
+    cards.append(Card(name="wrong", face=3, emotion="fear", label="anger", links=links))
     cards.append(Card(name=MARKUP, status="unreadable", message=MARKUP))
     path = tmp_path_factory.mktemp("report") / "report.html"
     grid = Grid(MARKUP, [MARKUP], {MARKUP: [3]}, shaded=True)
@@ -40,9 +65,15 @@ def page(tmp_path_factory):
         problems = []
         page.on("pageerror", lambda error: problems.append(error))
         page.on("request", lambda request: problems.append(request.url))
-        page.goto(path.as_uri())
-        yield page
-        assert [each for each in problems if not str(each).startswith("data:")] == [path.as_uri()]
+        yield page, path.as_uri()
+        assert {each for each in problems if not str(each).startswith("data:")} == {path.as_uri()}
+
+
+@pytest.fixture
+def page(browser_page):
+    page, address = browser_page
+    page.goto(address)
+    return page
 
 
 def names(page):
@@ -54,24 +85,42 @@ def test_failures_come_first_and_text_stays_text(page):
     assert page.title() == page.inner_text("h1") == page.inner_text("caption") == MARKUP
     assert page.locator("img[src=x]").count() == 0
     assert page.locator("a").evaluate("link => link.href").endswith("/a%20%231%3A%3F.csv")
+    assert page.inner_text("mark") == "face 3"
 
 
-def test_the_last_of_a_thousand_clips_shows_its_stills_and_curves(page):
+def test_the_last_of_a_thousand_long_clips_is_drawn_true_once_it_is_in_sight(page):
     row = page.locator("#clips tbody tr").last
+    assert row.locator("svg").count() == 0
     row.scroll_into_view_if_needed()
     assert row.locator("figcaption").all_text_contents() == ["neutral, frame 0", "peak, frame 3"]
-    assert (
-        row.locator("img").last.evaluate("async (i) => (await i.decode(), i.naturalWidth)") == 160
+    width = row.locator("img").last.evaluate("async (i) => (await i.decode(), i.naturalWidth)")
+    assert width == 160
+    for name, share in {"happiness": 0.32, "neutral": 0.68}.items():
+        covered = row.locator(".share", has_text=name).evaluate(COVERED)
+        assert covered == pytest.approx(share, abs=0.015)
+    pose = row.locator("[aria-label=pose]")
+    assert {"-40", "40", "0:00", "30:00"} <= set(pose.locator("text").all_text_contents())
+    rise = pose.locator(".line").evaluate(
+        "p => p.getPointAtLength(0).y - p.getPointAtLength(1e6).y"
     )
-    rise = row.locator("path", has_text="happiness").evaluate(
-        "path => path.getPointAtLength(0).y - path.getPointAtLength(1e6).y"
-    )
-    assert rise == float(row.locator("rect").last.get_attribute("height"))
+    assert rise == pytest.approx(float(pose.locator("rect").get_attribute("height")), abs=1)
 
 
-def test_filter_and_sort(page):
+def test_the_action_units_can_be_chosen(page):
+    lines = page.locator("#clips tbody tr").nth(2).locator("[aria-label='action units'] .line")
+    lines.first.wait_for(state="attached")
+    assert lines.all_text_contents() == ["AU12"]
+    page.check("[value=AU06]")
+    assert lines.all_text_contents() == ["AU06", "AU12"]
+
+
+def test_filter_by_text_and_by_the_manifest_and_sort(page):
     page.fill("#filter", "CLIP 99")
-    assert page.inner_text("#count") == "17 of 1000 clips"
+    assert page.inner_text("#count") == "17 of 1000 rows"
     for _ in range(2):
         page.click("th button:text('Frames')")
     assert (names(page)[0], names(page)[-1]) == ("clip 997", "clip 99")
+    page.fill("#filter", "")
+    page.select_option("[name=person]", "p7")
+    page.locator("select").last.select_option(MARKUP)
+    assert names(page) == [f"clip {n}" for n in range(997, 0, -20)]

@@ -1,4 +1,4 @@
-"""From clips to results: `analyze` in memory, and the job behind `run` and `parts` on disk."""
+"""From clips to results: `analyze` in memory, and `FolderRun` for `run` and `parts` on disk."""
 
 from torchtrack.analysis.api import analyze
 from torchtrack.analysis.results import Result

@@ -5,33 +5,32 @@ import os
 import numpy as np
 
 from torchtrack.analysis.api import analyze
-from torchtrack.analysis.job import Job
 from torchtrack.analysis.methods import PointMethod
-from torchtrack.analysis.overview import Outcome
+from torchtrack.analysis.overview import SummaryRow
 from torchtrack.analysis.results import Result
+from torchtrack.analysis.run import FolderRun
 from torchtrack.io.clip import Clip
 from torchtrack.io.encode import write_video
 from torchtrack.io.frames import open_clip
 from torchtrack.io.output import OutputFolder
 from torchtrack.synthetic import make_clip
-from torchtrack.viz.marks import draw_marks, marks_of
+from torchtrack.viz.marks import Layer, draw_marks, marks_of
 
 _NAME = "synthetic-smile"
 _VIDEO, _PICTURE = f"{_NAME}.mp4", "demo.png"
 
 
-def run_demo(output: str | os.PathLike[str]) -> list[Outcome]:
+def run_demo(output: str | os.PathLike[str]) -> list[SummaryRow]:
     """Write the clip, all that `run --overlay` makes of it, and `demo.png`."""
     folder = OutputFolder(output, command=PointMethod.command)
     clip = Clip(folder.root / _VIDEO, name=_NAME)
-    job = Job([clip], PointMethod(), output, overlay=True, remark="synthetic")
-    with folder.reserve([_VIDEO, _PICTURE, *job.outputs()]), folder.write(_VIDEO) as path:
+    with folder.reserve([_VIDEO, _PICTURE]), folder.write(_VIDEO) as path:
         write_video(path, make_clip("happiness", frames=75, course="return").frames)
-    outcomes = job.run()
+    rows = FolderRun([clip], PointMethod(), output, overlay=True, remark="synthetic").run()
     [result] = analyze([clip.path])
     with folder.reserve([_PICTURE]), folder.write(_PICTURE) as path:
         _draw(result, path)
-    return outcomes
+    return rows
 
 
 def _draw(result: Result, path: os.PathLike[str]) -> None:
@@ -40,13 +39,13 @@ def _draw(result: Result, path: os.PathLike[str]) -> None:
     figure = Figure(figsize=(10.5, 3), layout="constrained")
     figure.suptitle(f"A synthetic clip, read as {result.emotion}")
     faces, curves = figure.subfigures(1, 2, width_ratios=[4, 6], squeeze=False)[0]
-    result.timeline().plot(curves)
-    frames = {name: at for name, at in result.key_frames().items() if at is not None}
+    result.chart().plot(curves)
+    frames = {key.name: key.frame for key in result.key_frames()}
     with open_clip(result.input, colour=True) as reader:
         images = reader.pick(result.tracks.timestamps[list(frames.values())].tolist())
     for axes, (name, at), image in zip(faces.subplots(1, 2), frames.items(), images, strict=False):
         image, marks = np.array(image), marks_of(result.tracks, at)
-        draw_marks(image, marks)
+        draw_marks([Layer(image)], marks)
         (x, y), reach = marks.mean(0), 0.85 * np.ptp(marks, axis=0).max()
         axes.imshow(image)
         axes.set(xlim=(x - reach, x + reach), ylim=(y + 1.25 * reach, y - 1.05 * reach))

@@ -1,55 +1,31 @@
-"""What `run` and `parts` each do to a stream of clips."""
+"""What `run` and `parts` each make of a recording's tracks."""
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict
-from functools import cache
-from pathlib import Path
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
-from torchtrack.analysis.results import (
-    KEY_COLUMNS,
-    ClipResult,
-    PartResult,
-    Result,
-    probability_columns,
-    share_columns,
+from torchtrack.analysis.baselines import Baselines
+from torchtrack.analysis.results import ClipResult, PartResult, Result
+from torchtrack.analysis.sources import Source, identity
+from torchtrack.analysis.status import judge
+from torchtrack.analysis.tracking import (
+    Excerpt,
+    as_input_error,
+    covering,
+    excerpts,
+    track_recordings,
 )
-from torchtrack.config import PartConfig, PointConfig, TrackerConfig, check_count
+from torchtrack.config import PartConfig, PointConfig, TrackerConfig, check_count, make_config
 from torchtrack.emotion import EmotionClassifier, Reading
 from torchtrack.errors import InputError, NetworksUnavailableError
 from torchtrack.face.weights import REFINED_MESH, read_network
 from torchtrack.io.clip import Clip
-from torchtrack.io.pointfiles import read_points
 from torchtrack.io.record import content_digest
 from torchtrack.landmarks import NUM_POINTS
-from torchtrack.points import PointTracker
-from torchtrack.tracks import PartTracks, Tracks
-
-# Each open file holds a decoder. More at once would cost memory and gain little speed.
-_OPEN_FILES = 16
-
-
-class Source(NamedTuple):
-    """A clip as a path or an array, its first points as either, and its baseline's path."""
-
-    name: str
-    frames: Any
-    points: Any = None
-    baseline: Path | None = None
-
-    @classmethod
-    def of(cls, clip: Clip) -> "Source":
-        return cls(str(clip.path), clip.path, clip.points, clip.baseline)
-
-
-@cache
-def _shipped_models() -> list[str]:
-    """Their digests, since a model can be fitted again under the same version number."""
-    return [content_digest(path) for path in sorted(Path(__file__).parents[1].glob("*/*.npz"))]
+from torchtrack.tracks import Tracks
 
 
 class Method(ABC):
@@ -58,46 +34,68 @@ class Method(ABC):
     Attributes:
         command: The command that it serves.
         config: The tracker's settings.
-        summary_columns: The columns that it adds to the summary.
+        extras: What else decides its results.
+        summary_columns: The summary's columns before the manifest's, and those after them.
         has_episodes: Whether its results have any.
     """
 
     command: str
     config: TrackerConfig
-    summary_columns: list[str]
+    extras: dict[str, Any]
+    summary_columns: tuple[list[str], list[str]]
     has_episodes = False
 
     @abstractmethod
-    def settings(self) -> dict[str, Any]:
-        """All that decides a result, other than the clip's own files."""
+    def _results(
+        self, source: Source, people: list[Excerpt], shared: dict[Any, Any]
+    ) -> Sequence[ClipResult]:
+        """A result for each person. `shared` keeps work for the recording's other sources."""
 
-    @abstractmethod
     def stream(
-        self, sources: Sequence[Source], **hooks: Any
-    ) -> Iterator[tuple[int, ClipResult | InputError]]:
-        """Each source's index and result, as it finishes. `hooks` go to the tracker's `stream`."""
+        self,
+        sources: Sequence[Source],
+        groups: Sequence[Sequence[int]],
+        keys: Iterable[int],
+        *,
+        progress: Callable[[int], object] | None = None,
+        peek: Callable[..., object] | None = None,
+    ) -> Iterator[tuple[int, dict[int, Sequence[Any] | InputError]]]:
+        """Decode once for each group of sources that `keys` names, drawing them as there is room.
 
-    def _tracker_settings(self, sources: Sequence[Source]) -> dict[str, Any]:
-        settings = asdict(self.config)
-        if all(isinstance(each.frames, Path) for each in sources):
-            settings["batch_size"] = self.config.batch_size or _OPEN_FILES
-        return settings
+        Yields each key as it finishes, with the results or the error of each source in its group.
+        """
+        config = covering(self.config, (sources[index] for group in groups for index in group))
+        recordings = ((key, sources[groups[key][0]]) for key in keys)
+        for key, faces in track_recordings(config, recordings, progress=progress, peek=peek):
+            shared: dict[Any, Any] = {}
+            yield key, {at: self._attempt(sources[at], faces, shared) for at in groups[key]}
 
-    def _describe(self, source: Source, tracks: Tracks | PartTracks, note: str) -> dict[str, Any]:
-        faces, face, damage = tracks.info.faces, self.config.face, tracks.info.damage
-        if not tracks.success.any():
-            status, notes = "no_face", ["no face was found", damage]
-            if 0 < faces <= face:
-                notes[0] = f"--face {face} needs {face + 1} faces, but only {faces} could be found"
-        else:
-            status, notes = "truncated" if damage else "ok", [damage, note]
-            if faces > 1 and source.points is None:
-                which = (
-                    "the largest (--face picks another)" if face == 0 else "counted by size from 0"
-                )
-                notes.append(f"{faces} faces: followed face {face}, {which}")
-        message = "; ".join(filter(None, notes))
-        return {"input": source.name, "status": status, "message": message, "tracks": tracks}
+    def _attempt(
+        self, source: Source, faces: Any, shared: dict[Any, Any]
+    ) -> Sequence[ClipResult] | InputError:
+        if isinstance(faces, InputError):
+            return faces
+        try:
+            return self._results(source, excerpts(faces, source, self.config.face), shared)
+        except NetworksUnavailableError:
+            raise
+        except Exception as error:
+            return as_input_error(error)
+
+    def _fields(self, source: Source, person: Excerpt, notes: Sequence[str] = ()) -> dict[str, Any]:
+        """What every kind of result has."""
+        tracks = person.cut()
+        status, message = judge(source, tracks, source.wanted_face(self.config.face), notes)
+        return {
+            "input": source.name,
+            "status": status,
+            "message": message,
+            "face": None if status == "no_face" else person.face,
+            "tracks": tracks,
+            "whole": person.whole,
+            "first_frame": person.frames.start,
+            "manifest": dict(source.manifest),
+        }
 
 
 class PointMethod(Method):
@@ -117,25 +115,19 @@ class PointMethod(Method):
         if neutral_frame is not None:
             check_count("the neutral frame", neutral_frame, 0, 2**31 - 1)
         self._neutral_frame = neutral_frame
-        self._model_digest = None
+        self.extras = {"model": None, "neutral_frame": neutral_frame}
         if isinstance(model, str | os.PathLike):
-            model, self._model_digest = EmotionClassifier.load(model), content_digest(model)
+            model, self.extras["model"] = EmotionClassifier.load(model), content_digest(model)
+        elif not isinstance(model, EmotionClassifier | None):
+            raise InputError(f"model must be a classifier or its file; got {type(model).__name__}")
         self._classifier = model or EmotionClassifier.pretrained()
-        self.config = PointConfig(**self._classifier.tracker_settings | options)
-        classes = self._classifier.classes
-        self.summary_columns = [
-            *KEY_COLUMNS,
-            *probability_columns(classes),
-            *share_columns(classes),
-        ]
+        self.config = make_config(PointConfig, self._classifier.tracker_settings | options)
+        self.summary_columns = Result.summary_columns(self._classifier.classes)
+        self._baselines = Baselines(self.config)
 
-    def settings(self) -> dict[str, Any]:
-        extras = {"model": self._model_digest, "neutral_frame": self._neutral_frame}
-        return self.config.result_settings() | extras | {"shipped": _shipped_models()}
-
-    def prepare(self, sources: Sequence[Source]) -> str | None:
+    def prepare(self, clips: Sequence[Clip | Source]) -> str | None:
         """Get the face networks if the clips use them, and say so if they must do without."""
-        has_points = all(each.points is not None and not each.baseline for each in sources)
+        has_points = all(each.points is not None and each.baseline is None for each in clips)
         if has_points and not (self.config.reanchor and self.config.method == "robust"):
             return None
         try:
@@ -153,59 +145,45 @@ class PointMethod(Method):
             input=source.name,
             status="unreadable",
             message=str(error),
+            face=None,
             tracks=Tracks(np.empty((0, NUM_POINTS, 2))),
+            manifest=dict(source.manifest),
             reading=Reading.empty(self._classifier.classes, 0, ""),
         )
 
-    def stream(
-        self, sources: Sequence[Source], *, peek: Any = None, **hooks: Any
-    ) -> Iterator[tuple[int, Result | InputError]]:
-        tracker = PointTracker(**self._tracker_settings(sources))
-        paths = list(dict.fromkeys(each.baseline for each in sources if each.baseline))
-        baselines = {paths[index]: tracks for index, tracks in tracker.stream(paths, **hooks)}
-        ready, starts = [], []
-        for index, source in enumerate(sources):
-            try:
-                if source.baseline:
-                    _check_baseline(source.baseline, baselines[source.baseline])
-                is_file = isinstance(source.points, str | os.PathLike)
-                starts.append(
-                    read_points(source.points, clip=source.frames) if is_file else source.points
-                )
-                ready.append(index)
-            except InputError as error:
-                yield index, error
-        if peek is not None:
-            hooks["peek"] = lambda place, *seen: peek(ready[place], *seen)
-        for place, tracks in tracker.stream([sources[at].frames for at in ready], starts, **hooks):
-            source = sources[ready[place]]
-            baseline = baselines[source.baseline] if source.baseline else None
-            yield ready[place], self._read(source, tracks, baseline)
+    def _results(
+        self, source: Source, people: list[Excerpt], shared: dict[Any, Any]
+    ) -> list[Result]:
+        results = []
+        for person in people:
+            key = person.face, identity(source.baseline), len(people) > 1
+            if key not in shared:
+                shared[key] = self._read(person, source.baseline, is_one_of_many=len(people) > 1)
+            reading, notes = shared[key]
+            if person.frames != slice(0, len(person.whole)):
+                reading = reading.window(person.frames)
+            fields = self._fields(source, person, [reading.message, *notes])
+            results.append(Result(**fields, reading=reading))
+        return results
 
     def _read(
-        self, source: Source, tracks: Tracks | InputError, baseline: Any
-    ) -> Result | InputError:
-        if isinstance(tracks, InputError):
-            return tracks
-        try:
-            reading = self._classifier.read(
-                tracks, neutral_frame=self._neutral_frame, baseline=baseline
-            )
-        except InputError as error:
-            return error
-        notes = [reading.message]
-        if baseline is not None and baseline.info.damage:
-            notes.append(f"in the baseline, {baseline.info.damage}")
-        return Result(
-            **self._describe(source, tracks, "; ".join(filter(None, notes))), reading=reading
-        )
-
-
-def _check_baseline(path: Path, tracks: Tracks | InputError) -> None:
-    if isinstance(tracks, InputError):
-        raise InputError(f"its baseline cannot be read: {tracks}")
-    if not tracks.success.any():
-        raise InputError(f"no face was found in its baseline, {path}")
+        self, person: Excerpt, baseline: Any, *, is_one_of_many: bool
+    ) -> tuple[Reading, list[str]]:
+        """The reading of the person's whole recording, and remarks on its neutral face."""
+        tracks, frame, notes = person.whole, self._neutral_frame, []
+        if not tracks.success.any():
+            return self._classifier.read(tracks), notes
+        if baseline is not None:
+            baseline = self._baselines.find(baseline, person, is_one_of_many=is_one_of_many)
+            if baseline is None:
+                notes.append("nobody is in this place in the baseline, so that was not used")
+            elif baseline.info.damage:
+                notes.append(f"in the baseline, {baseline.info.damage}")
+        is_absent = frame is not None and frame < len(tracks) and not tracks.success[frame]
+        if is_one_of_many and is_absent:
+            notes.append(f"this face is not in frame {frame}, so that is not its neutral frame")
+            frame = None
+        return self._classifier.read(tracks, neutral_frame=frame, baseline=baseline), notes
 
 
 class PartMethod(Method):
@@ -217,24 +195,11 @@ class PartMethod(Method):
     def __init__(self, **options: Any) -> None:
         import torchtrack.parts  # noqa: F401 (once, before any workers fork)
 
-        self.config = PartConfig(**options)
-        self.summary_columns = ["tracked", "restarts"]
-        self._model_digest = self.config.model and content_digest(self.config.model)
+        self.config = make_config(PartConfig, options)
+        self.extras = {"model": self.config.model and content_digest(self.config.model)}
+        self.summary_columns = PartResult.summary_columns()
 
-    def settings(self) -> dict[str, Any]:
-        return self.config.result_settings() | {
-            "model": self._model_digest,
-            "shipped": _shipped_models(),
-        }
-
-    def stream(
-        self, sources: Sequence[Source], **hooks: Any
-    ) -> Iterator[tuple[int, PartResult | InputError]]:
-        from torchtrack.parts import PartTracker
-
-        tracker = PartTracker(**self._tracker_settings(sources))
-        for index, tracks in tracker.stream([each.frames for each in sources], **hooks):
-            if isinstance(tracks, InputError):
-                yield index, tracks
-            else:
-                yield index, PartResult(**self._describe(sources[index], tracks, ""))
+    def _results(
+        self, source: Source, people: list[Excerpt], shared: dict[Any, Any]
+    ) -> list[PartResult]:
+        return [PartResult(**self._fields(source, person)) for person in people]

@@ -1,35 +1,37 @@
 """The files that cover a whole run: the summary, the episodes and the report."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import asdict
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
+from torchtrack.analysis.columns import manifest_columns
 from torchtrack.analysis.methods import Method
-from torchtrack.analysis.results import CLIP_COLUMNS
+from torchtrack.analysis.status import MOSTLY_TRACKED
 from torchtrack.emotion import Episode
-from torchtrack.io.inputs import Clip
+from torchtrack.io.clip import Clip
 from torchtrack.io.output import OutputFolder
 from torchtrack.io.tables import write_rows
-from torchtrack.viz.report import Card, Pictures, write_report
+from torchtrack.viz.report import Card, write_report
 
 SUMMARY, EPISODES, REPORT = "summary.csv", "episodes.csv", "report.html"
 CAVEAT = "The labels describe facial movement, not what a person feels."
+_EPISODE_COLUMNS = ("clip", *Episode._fields, "output", "face")
+_SHOWN_SETTINGS = ("method", "mode", "detector", "num_particles", "seed", "reanchor", "face")
 
 
-class Finished(NamedTuple):
-    """A clip, its files by kind, and what the job stored about it."""
-
-    clip: Clip
-    files: dict[str, str]
-    data: dict[str, Any]
-
-
-class Outcome(NamedTuple):
-    """What the command prints about a clip. `summary` has its cells, bar the manifest's."""
+class SummaryRow(NamedTuple):
+    """The gist of a row of the summary. `face` is given only where the clip shows several."""
 
     clip: Clip
-    summary: dict[str, Any]
+    status: str
+    message: str
+    face: int | None
+    frames: int | None
+    tracked: float | None
+    emotion: str | None
+    probability: float | None
 
 
 def overview_names(method: Method) -> list[str]:
@@ -39,94 +41,110 @@ def overview_names(method: Method) -> list[str]:
 def write_overview(
     folder: OutputFolder,
     method: Method,
-    finished: Callable[[], Iterator[Finished]],
+    clips: Sequence[Clip],
+    entries: Callable[[int], list[dict[str, Any]]],
     *,
     remark: str,
-) -> list[Outcome]:
-    """Write the files, the summary last. `finished` reads the clips from disk, one at a time."""
-    outcomes = [Outcome(each.clip, each.data["summary"]) for each in finished()]
-    if method.has_episodes:
-        episodes = (
-            {"clip": each.clip.path, "output": PurePath(each.files["CSV"]), **episode}
-            for each in finished()
-            for episode in each.data.get("episodes", ())
-        )
-        with folder.write(EPISODES) as path:
-            write_rows(path, ["clip", *Episode._fields, "output"], episodes)
-    with folder.write(REPORT) as path:
-        settings = ", ".join(f"{name} {value}" for name, value in _main_settings(method).items())
-        write_report(
-            path,
-            map(_card, finished()),
-            title=f"torchtrack {method.command}" + (f": {remark}" if remark else ""),
-            facts=_facts(outcomes),
-            notes=[f"Settings: {settings}.", *[CAVEAT] * method.has_episodes],
-        )
-    ours = [*CLIP_COLUMNS, *method.summary_columns]
-    theirs = _manifest_columns(outcomes, ours)
-    rows = (
-        summary
-        | {
-            "input": clip.path,
-            "output": PurePath(summary["output"]) if "output" in summary else None,
-        }
-        | {theirs[name]: cell for name, cell in clip.columns.items()}
-        for clip, summary in outcomes
-    )
-    with folder.write(SUMMARY) as path:
-        write_rows(path, [*ours, *theirs.values()], rows)
-    return outcomes
+) -> list[SummaryRow]:
+    """Write the files, of which the summary appears last.
+
+    `entries` reads what was stored about each face of a clip, so one clip is in memory at a time.
+    """
+    first, later = method.summary_columns
+    typed = dict.fromkeys(name for clip in clips for name in clip.columns)
+    in_summary = manifest_columns(typed, [*first, *later])
+    in_episodes = manifest_columns(typed, _EPISODE_COLUMNS)
+    rows: list[SummaryRow] = []
+    episodes: list[tuple[dict[str, Any], list[Any]]] = []
+
+    def faces() -> Iterator[tuple[Clip, dict[str, Any]]]:
+        return ((clip, entry) for index, clip in enumerate(clips) for entry in entries(index))
+
+    def summary() -> Iterator[dict[str, Any]]:
+        for clip, entry in faces():
+            rows.append(_gist(clip, entry))
+            output = PurePath(entry["files"]["CSV"]) if "files" in entry else None
+            if entry.get("episodes"):
+                about = {"clip": clip.path, "output": output, "face": entry["cells"]["face"]}
+                episodes.append((about | _renamed(clip, in_episodes), entry["episodes"]))
+            paths = {"input": clip.path, "output": output}
+            yield entry["cells"] | paths | _renamed(clip, in_summary)
+
+    with folder.write(SUMMARY) as summary_path:
+        write_rows(summary_path, [*first, *in_summary.values(), *later], summary())
+        if method.has_episodes:
+            with folder.write(EPISODES) as path:
+                lines = (
+                    about | Episode(*each)._asdict() for about, own in episodes for each in own
+                )
+                write_rows(path, [*_EPISODE_COLUMNS, *in_episodes.values()], lines)
+        with folder.write(REPORT) as path:
+            write_report(
+                path,
+                (_card(clip, entry, method) for clip, entry in faces()),
+                title=f"torchtrack {method.command}" + (f": {remark}" if remark else ""),
+                facts=_facts(clips, rows),
+                notes=[_describe_settings(method), *[CAVEAT] * method.has_episodes],
+            )
+    return rows
 
 
-def _manifest_columns(outcomes: list[Outcome], ours: list[str]) -> dict[str, str]:
-    """Each manifest column's name in the summary, which has a prefix if ours is the same."""
-    names: dict[str, str] = {}
-    for name in dict.fromkeys(name for clip, _ in outcomes for name in clip.columns):
-        free = name
-        while free.casefold() in ours or free in names.values():
-            free = f"manifest_{free}"
-        names[name] = free
-    return names
-
-
-def _main_settings(method: Method) -> dict[str, Any]:
-    settings = method.settings()
-    shown = ("method", "mode", "detector", "num_particles", "seed", "reanchor", "neutral_frame")
-    model = f"with SHA-256 {settings['model'][:12]}" if settings["model"] else "pretrained"
-    return {name: settings[name] for name in shown if settings.get(name) is not None} | {
-        "model": model
-    }
-
-
-def _facts(outcomes: list[Outcome]) -> dict[str, str]:
-    facts = {
-        "Clips": f"{len(outcomes):,}",
-        "Frames": f"{sum(summary.get('frames', 0) for _, summary in outcomes):,}",
-    }
-    for name in ("status", "emotion"):
-        if counts := count_values(outcomes, name):
-            facts[name.title()] = counts
-    return facts
-
-
-def count_values(outcomes: list[Outcome], column: str) -> str:
+def count_values(values: Iterable[str | None]) -> str:
     """Such as `12 ok, 1 no_face`."""
-    counts = Counter(filter(None, (summary.get(column) for _, summary in outcomes)))
+    counts = Counter(filter(None, values))
     return ", ".join(f"{count:,} {value}" for value, count in counts.most_common())
 
 
-def _card(finished: Finished) -> Card:
-    clip, files, data = finished
-    summary = data["summary"]
-    tracked = summary.get("tracked")
+def count_poorly_tracked(rows: Iterable[SummaryRow]) -> int:
+    """How many rows have a face, but in under half of their frames."""
+    return sum(0 < (row.tracked or 0) < MOSTLY_TRACKED for row in rows)
+
+
+def _renamed(clip: Clip, names: dict[str, str]) -> dict[str, str]:
+    return {names[name]: cell for name, cell in clip.columns.items()}
+
+
+def _gist(clip: Clip, entry: dict[str, Any]) -> SummaryRow:
+    cells = entry["cells"]
+    return SummaryRow(
+        *(clip, cells["status"], cells["message"]),
+        cells["face"] if entry.get("has_company") else None,
+        *(cells.get("frames"), cells.get("tracked"), cells.get("emotion")),
+        entry.get("probability"),
+    )
+
+
+def _card(clip: Clip, entry: dict[str, Any], method: Method) -> Card:
+    gist = _gist(clip, entry)._asdict()
+    del gist["clip"]
     return Card(
         name=clip.name,
-        status=summary["status"],
-        message=summary["message"],
-        frames=summary.get("frames"),
-        emotion=summary.get("emotion") if tracked is None else f"{tracked:.0%} tracked",
-        probability=summary.get("probability"),
-        label=clip.label if tracked is None else None,
-        pictures=Pictures(*data.get("pictures", ())),
-        links=files,
+        **gist,
+        label=clip.label if method.has_episodes else None,
+        manifest=clip.columns,
+        stills=entry.get("stills", ()),
+        chart=entry.get("chart"),
+        links=entry.get("files", {}),
     )
+
+
+def _describe_settings(method: Method) -> str:
+    config, model = asdict(method.config), method.extras["model"]
+    shown = {name: config.get(name) for name in _SHOWN_SETTINGS} | method.extras
+    shown["model"] = f"with SHA-256 {model[:12]}" if model else "pretrained"
+    pairs = (f"{name} {value}" for name, value in shown.items() if value is not None)
+    return f"Settings: {', '.join(pairs)}."
+
+
+def _facts(clips: Sequence[Clip], rows: list[SummaryRow]) -> dict[str, str]:
+    frames = {row.clip.name: row.frames or 0 for row in rows}
+    poor = count_poorly_tracked(rows)
+    facts = {
+        "Clips": f"{len(clips):,}",
+        "Faces": f"{len(rows):,}" if len(rows) > len(clips) else "",
+        "Frames": f"{sum(frames.values()):,}",
+        "Status": count_values(row.status for row in rows),
+        "Tracked in under half of the frames": f"{poor:,}" if poor else "",
+        "Emotion": count_values(row.emotion for row in rows),
+    }
+    return {name: value for name, value in facts.items() if value}

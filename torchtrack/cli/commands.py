@@ -4,12 +4,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from torchtrack.analysis.job import Job
-from torchtrack.analysis.methods import PartMethod, PointMethod, Source
+from torchtrack.analysis.methods import PartMethod, PointMethod
+from torchtrack.analysis.run import FolderRun
 from torchtrack.cli.progress import ProgressBar
-from torchtrack.cli.table import print_outcomes
+from torchtrack.cli.table import print_rows
 from torchtrack.cli.text import complain, printable
-from torchtrack.config import PointConfig
+from torchtrack.config import FORMATS, PointConfig
 from torchtrack.io.inputs import find_clips
 from torchtrack.io.pointfiles import assign_points
 
@@ -19,6 +19,8 @@ def run(
     inputs: list[str],
     output: str,
     points: str | None = None,
+    baseline: str | None = None,
+    format: str = FORMATS[0],
     overlay: bool = False,
     workers: int | None = None,
     **settings: Any,
@@ -26,10 +28,14 @@ def run(
     clips = find_clips(inputs)
     if points is not None:
         clips = assign_points(clips, points)
+    if baseline is not None:
+        clips = [replace(clip, baseline=clip.baseline or Path(baseline)) for clip in clips]
     method = PointMethod(**settings)
-    if note := method.prepare(list(map(Source.of, clips))):
+    if note := method.prepare(clips):
         complain(note)
-    return _finish(Job(clips, method, output, overlay=overlay, workers=workers))
+    return _finish(
+        FolderRun(clips, method, output, overlay=overlay, workers=workers, format=format)
+    )
 
 
 def parts(
@@ -41,14 +47,15 @@ def parts(
     **settings: Any,
 ) -> int:
     clips = [replace(clip, points=None, baseline=None) for clip in find_clips(inputs)]
-    return _finish(Job(clips, PartMethod(**settings), output, overlay=overlay, workers=workers))
+    method = PartMethod(**settings)
+    return _finish(FolderRun(clips, method, output, overlay=overlay, workers=workers))
 
 
 def demo(*, output: str) -> int:
     from torchtrack.analysis.demo import run_demo
 
     print("The demo's clip is synthetic: a public-domain portrait, animated to smile.")
-    return print_outcomes(run_demo(output), Path(output))
+    return print_rows(run_demo(output), Path(output))
 
 
 def train(**options: Any) -> int:
@@ -70,10 +77,18 @@ def train_parts(*, folder: str, output: str, seed: int = 0) -> int:
     return _tell(train_parts(folder, output, seed=seed))
 
 
-def _finish(job: Job) -> int:
-    with ProgressBar([clip.path for clip in job.clips]) as progress:
-        outcomes = job.run(progress)
-    return print_outcomes(outcomes, job.folder.root, reused=job.reused)
+def _finish(work: FolderRun) -> int:
+    with ProgressBar([clip.path for clip in work.clips]) as progress:
+        rows = work.run(progress)
+    notes = []
+    if work.reused:
+        notes.append(f"Already done, and kept: {work.reused:,} of {len(work.clips):,} clips.")
+    if work.set_apart:
+        notes.append(
+            "The files of another face's run were kept, so the new ones are named after their "
+            "face. The summary and the report now cover only this run."
+        )
+    return print_rows(rows, work.folder.root, notes)
 
 
 def _fit(

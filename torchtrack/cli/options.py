@@ -9,6 +9,7 @@ from torchtrack.cli.text import complain
 from torchtrack.config import (
     DEFAULT_RECIPE,
     DETECTORS,
+    FORMATS,
     MAX_PARTICLES,
     METHODS,
     MODES,
@@ -25,6 +26,7 @@ _EXAMPLES = {
     "run": [
         "run smile.mp4 --overlay",
         "run recordings/ -o results",
+        "run meeting.mp4 --face all --format openface",
         "run study.csv --model mine.npz",
         "run sequence/ --method thesis --points first.pts",
     ],
@@ -33,8 +35,9 @@ _EXAMPLES = {
     "train-parts": ["train-parts imm/ -o parts.npz"],
     "evaluate": ["evaluate CK+/ --recipe thesis"],
 }
-_INPUT = "a video, a folder of frames, a tree of either, or a CSV manifest with a `path` column"
-_DATASET = "a CK+ root, a folder per class, or a CSV manifest with `path` and `label` columns"
+_LIMITED = ("num_particles", "seed", "face", "fps")
+_INPUT = "a video, a folder of frames, a tree of either, or a manifest with a `path` column"
+_DATASET = "a CK+ root, a folder per class, or a manifest with `path` and `label` columns"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -82,16 +85,14 @@ def parse(arguments: Sequence[str]) -> dict[str, Any]:
         command.parse_args(rest) if "--" in rest else command.parse_intermixed_args(rest)
     )
     try:  # limits are refused before torch is imported
-        TrackerConfig(
-            **{key: options[key] for key in ("num_particles", "seed", "face") if key in options}
-        )
+        TrackerConfig(**{key: options[key] for key in _LIMITED if key in options})
     except InputError as error:
         command.error(str(error).replace("num_particles", "--particles"))
     return {"command": arguments[0], **options}
 
 
 def _run(parser: _Parser) -> None:
-    _add_job(parser, "torchtrack-out")
+    _add_clips(parser, "torchtrack-out")
     add = parser.add_argument
     add("--method", choices=METHODS, help=f"the point tracker (default: {PointConfig.method})")
     add(
@@ -107,7 +108,9 @@ def _run(parser: _Parser) -> None:
         metavar="K",
         help="the frame, from 0, that the others are compared with (default: found)",
     )
-    _add_tracker(parser, METHODS)
+    add("--baseline", metavar="FILE", help="another recording, to take the neutral face from")
+    add("--format", choices=FORMATS, help=f"the columns of each clip's CSV (default: {FORMATS[0]})")
+    _add_tracker(parser, METHODS, takes_all=True)
 
 
 def _demo(parser: _Parser) -> None:
@@ -115,7 +118,7 @@ def _demo(parser: _Parser) -> None:
 
 
 def _parts(parser: _Parser) -> None:
-    _add_job(parser, "torchtrack-parts")
+    _add_clips(parser, "torchtrack-parts")
     add = parser.add_argument
     add("--mode", choices=MODES, help=f"which part models run (default: {PartConfig.mode})")
     add(
@@ -124,7 +127,7 @@ def _parts(parser: _Parser) -> None:
         help=f"what finds the face (default: {PartConfig.detector})",
     )
     add("--model", metavar="FILE", help="part models from `torchtrack train-parts`")
-    _add_tracker(parser, ("joint", "best"))
+    _add_tracker(parser, ("joint", "best"), takes_all=True)
 
 
 def _train(parser: _Parser) -> None:
@@ -152,7 +155,7 @@ def _add_model(parser: _Parser) -> None:
     parser.add_argument("-o", "--output", metavar="MODEL", required=True, help="the file to write")
 
 
-def _add_job(parser: _Parser, folder: str) -> None:
+def _add_clips(parser: _Parser, folder: str) -> None:
     add = parser.add_argument
     add("inputs", nargs="+", metavar="INPUT", help=_INPUT)
     _add_folder(parser, folder)
@@ -175,10 +178,20 @@ def _add_training(parser: _Parser) -> None:
     _add_tracker(parser, METHODS)
 
 
-def _add_tracker(parser: _Parser, methods: Sequence[str]) -> None:
+def _face(text: str) -> int | str:
+    return int(text) if text.isdecimal() else text.lower()
+
+
+def _add_tracker(parser: _Parser, methods: Sequence[str], *, takes_all: bool = False) -> None:
     particles = ", ".join(f"{PARTICLES[name]} for {name}" for name in methods)
     add = parser.add_argument_group("tracker options").add_argument
-    add("--face", type=int, metavar="K", help="which face, by size (default: 0, the largest)")
+    add(
+        "--face",
+        type=_face if takes_all else int,
+        metavar="K|all" if takes_all else "K",
+        help="which face, numbered from 0 by size and time in view (default: 0)",
+    )
+    add("--fps", type=float, help=f"of frame folders (default: {TrackerConfig.fps:g})")
     add(
         "--particles",
         dest="num_particles",

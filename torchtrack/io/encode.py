@@ -6,29 +6,33 @@ from fractions import Fraction
 from typing import Any
 
 import av
-import cv2
 import numpy as np
 
 from torchtrack.config import DEFAULT_FPS
 from torchtrack.io.atomic import atomic_path
-from torchtrack.io.reader import Frame
+from torchtrack.io.machine import core_share
+from torchtrack.io.picture import Picture
+from torchtrack.io.reader import BT601, Frame
+from torchtrack.io.yuv import Yuv
 
 _TICKS = 90_000
 
 
 def write_video(
     path: str | os.PathLike[str],
-    frames: Iterable[Frame],
+    frames: Iterable[Frame | Yuv],
     *,
     timestamps: Iterable[float] | None = None,
     fps: float = DEFAULT_FPS,
     pixel_aspect: Fraction | None = None,
     quality: int = 20,
     preset: str = "superfast",
+    colour_space: int = BT601,
 ) -> None:
-    """Write grey or RGB uint8 frames as an MP4 file, whole or not at all.
+    """Write grey or RGB uint8 frames, or `Yuv` ones in `colour_space`, as an MP4 file.
 
-    An odd side grows by one pixel. `quality` is x264's CRF, where lower is better.
+    It appears whole or not at all. An odd side grows by one pixel.
+    `quality` is x264's CRF, where lower is better.
     """
     times = None if timestamps is None else iter(timestamps)
     with (
@@ -42,14 +46,15 @@ def write_video(
         )
         codec = stream.codec_context
         codec.time_base = stream.time_base = Fraction(1, _TICKS)
-        codec.thread_count = cv2.getNumThreads()
+        codec.thread_count = core_share()
         codec.thread_type = "AUTO"
-        codec.colorspace = 6  # BT.601, which OpenCV converts to
+        codec.colorspace = colour_space
         if pixel_aspect:
             codec.sample_aspect_ratio = pixel_aspect
         start, tick = 0.0, -1
         for index, pixels in enumerate(frames):
-            frame = _to_yuv(pixels)
+            yuv = pixels if isinstance(pixels, Yuv) else Yuv.of(Picture(np.asarray(pixels)))
+            frame = av.VideoFrame.from_numpy_buffer(yuv.buffer, format="yuv420p")
             time = index / fps if times is None else next(times)
             if index == 0:
                 stream.width, stream.height, start = frame.width, frame.height, time
@@ -63,14 +68,3 @@ def _mux(container: Any, packets: list[Any], fps: float) -> None:
     for packet in packets:
         packet.duration = round(_TICKS / fps)  # or players drop the last frame
         container.mux(packet)
-
-
-def _to_yuv(pixels: Any) -> av.VideoFrame:
-    pixels = np.ascontiguousarray(pixels)
-    if pixels.ndim == 2:
-        pixels = cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)
-    height, width = pixels.shape[:2]
-    if height % 2 or width % 2:
-        pixels = cv2.copyMakeBorder(pixels, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
-    planes: Any = cv2.cvtColor(pixels, cv2.COLOR_RGB2YUV_I420)
-    return av.VideoFrame.from_ndarray(planes, format="yuv420p")

@@ -14,6 +14,7 @@ from torchtrack.io.picture import Picture
 
 MIN_FRAME_SIDE = 8
 MAX_FRAME_PIXELS = 80_000_000  # 8K video has 35 million
+BT601 = 6  # FFmpeg's number for the colour space that OpenCV converts to
 
 Frame = NDArray[np.uint8]
 
@@ -46,6 +47,7 @@ class Reader(ABC):
         fps: The usual number of frames a second.
         pixel_aspect: The pixels' width over their height, if the file states it.
         files: For images, the name of each frame that has been read so far; otherwise None.
+        colour_space: FFmpeg's number for the matrix of the pictures' colour planes.
         damage: Why the frames end early or have gaps. Final once the clip is read to its end.
     """
 
@@ -55,6 +57,7 @@ class Reader(ABC):
     fps: float = DEFAULT_FPS
     pixel_aspect: Fraction | None = None
     files: list[str] | None = None
+    colour_space: int = BT601
     damage: str | None = None
 
     @abstractmethod

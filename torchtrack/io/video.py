@@ -132,6 +132,8 @@ class VideoReader(Reader):
         height, width = first[0].height, first[0].width
         check_size(height, width, self._path)
         self._transposed, self._flip = _orientation(first[0])
+        if first[0].colorspace not in (0, _YCGCO):  # which come as RGB
+            self.colour_space = first[0].colorspace
         self.size = (width, height) if self._transposed else (height, width)
         aspect = self._stream.sample_aspect_ratio
         self.pixel_aspect = (1 / aspect if self._transposed else aspect) if aspect else None

@@ -1,35 +1,28 @@
-"""Tracks on disk, found again by the clip's content and the tracker's settings."""
+"""Tracks on disk, found again by the record of what they were made from."""
 
-import hashlib
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
-from functools import cache
+from dataclasses import asdict, replace
 from pathlib import Path
 
-from numpy.typing import NDArray
-
-import torchtrack
+from torchtrack.analysis.records import make_records
+from torchtrack.analysis.sources import Source, group_by_recording
+from torchtrack.analysis.tracking import covering, excerpts, track_recordings
 from torchtrack.config import PointConfig
 from torchtrack.errors import InputError
 from torchtrack.io.clip import Clip
-from torchtrack.io.pointfiles import read_points
 from torchtrack.io.record import Record, Stored
-from torchtrack.points import PointTracker
 from torchtrack.tracks import ClipInfo, Tracks
 
 Progress = Callable[[int], object]
 
-_ARRAYS = ("points", "confidence", "success", "timestamps", "descriptors")
-_TRACKING_CODE = ("points", "streaming", "face", "filtering", "ops")
 
-
-@cache
-def _code_digest() -> str:
-    """Someone who edits the tracker must not be given the old one's tracks."""
-    root = Path(torchtrack.__file__).parent
-    files = sorted(path for name in _TRACKING_CODE for path in (root / name).rglob("*.py"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
+def save_tracks(path: Path, tracks: Tracks, record: Record) -> None:
+    """Write all that `tracks` holds."""
+    arrays = {name: getattr(tracks, name) for name in Tracks.PER_FRAME}
+    for name in Tracks.SAMPLED:
+        arrays[f"{name}_frames"], arrays[name] = getattr(tracks, name) or (None, None)
+    present = {name: values.numpy() for name, values in arrays.items() if values is not None}
+    Stored(record, asdict(tracks.info), present).save(path)
 
 
 def load_tracks(path: Path) -> Tracks:
@@ -37,9 +30,12 @@ def load_tracks(path: Path) -> Tracks:
     stored = Stored.load(path)
     if stored is None:
         raise InputError(f"{path}: this cache file was deleted while in use")
+    arrays = dict(stored.arrays)
     try:
-        return Tracks(**stored.arrays, info=ClipInfo(**stored.data))
-    except (TypeError, InputError):
+        for name in arrays.keys() & Tracks.SAMPLED:
+            arrays[name] = arrays.pop(f"{name}_frames"), arrays[name]
+        return Tracks(**arrays, info=ClipInfo(**stored.data))
+    except (KeyError, TypeError, InputError):
         raise InputError(f"{path}: this cache file is damaged; delete it") from None
 
 
@@ -48,37 +44,33 @@ def track_clips(
 ) -> list[Path | InputError]:
     """Track the clips that the folder lacks. Gives each clip's file there, or why it has none.
 
-    Each file is written as its clip finishes, so an interrupted run loses only those under way.
+    A file holds the clip's own window of its own face. It is written as its clip finishes, so an
+    interrupted run loses only those under way.
     """
-    settings = tracker.result_settings() | {"code": _code_digest()}
-
-    def identify(clip: Clip) -> tuple[Record, NDArray | None] | InputError:
-        try:
-            points = read_points(clip.points, clip=clip.path) if clip.points else None
-            return Record.of(settings, clip=clip.path, points=points), points
-        except InputError as error:
-            return error
-
-    with ThreadPoolExecutor() as threads:
-        identities = list(threads.map(identify, clips))
+    sources = [replace(Source.of(clip), baseline=None) for clip in clips]
+    if any(source.wanted_face(tracker.face) == "all" for source in sources):
+        raise InputError("a labelled clip shows one person: give a face's number, not 'all'")
     results: list[Path | InputError] = []
-    missing = []
-    for index, identity in enumerate(identities):
-        if isinstance(identity, InputError):
-            results.append(identity)
+    missing: list[tuple[int, Path, Record]] = []
+    for index, record in enumerate(make_records(sources, tracker, {})):
+        if isinstance(record, InputError):
+            results.append(record)
             continue
-        results.append(path := folder / f"{identity[0].key}.npz")
+        results.append(path := folder / f"{record.key}.npz")
         if not path.exists():
-            missing.append((index, path, *identity))
+            missing.append((index, path, record))
     if not missing:
         return results
-    folder.mkdir(parents=True, exist_ok=True)
-    sources, starts = [clips[each[0]].path for each in missing], [each[3] for each in missing]
-    for place, tracks in PointTracker(**asdict(tracker)).stream(sources, starts, progress=progress):
-        index, path, record, _ = missing[place]
-        if isinstance(tracks, InputError):
-            results[index] = tracks
-            continue
-        arrays = {name: values for name in _ARRAYS if (values := getattr(tracks, name)) is not None}
-        Stored(record, asdict(tracks.info), arrays).save(path)
+    wanted = [sources[index] for index, *_ in missing]
+    groups = group_by_recording(wanted)
+    recordings = enumerate(wanted[group[0]] for group in groups)
+    for key, faces in track_recordings(covering(tracker, wanted), recordings, progress=progress):
+        for index, path, record in (missing[place] for place in groups[key]):
+            try:
+                if isinstance(faces, InputError):
+                    raise faces
+                [excerpt] = excerpts(faces, sources[index], tracker.face)
+                save_tracks(path, excerpt.cut(), record)
+            except InputError as error:
+                results[index] = error
     return results

@@ -13,7 +13,7 @@ from torchtrack.io.output import OutputFolder
 from torchtrack.io.tables import write_rows, write_table
 from torchtrack.training.evaluation import Evaluation, describe
 from torchtrack.training.recipes import to_classifier
-from torchtrack.viz.report import Card, Grid, Pictures, write_report
+from torchtrack.viz.report import Card, Grid, write_report
 from torchtrack.viz.stills import make_stills
 
 _PREDICTION_COLUMNS = ("input", "status", "message", "subject", "label", "fold", "predicted")
@@ -97,9 +97,9 @@ def _cards(evaluation: Evaluation) -> Iterator[Card]:
             emotion=str(validation.predicted[index]),
             probability=float(validation.probabilities[index].max()),
             label=sample.clip.label,
-            pictures=Pictures.of(
-                result.timeline(), make_stills(sample.clip.path, tracks, result.key_frames())
-            ),
+            manifest=sample.clip.columns,
+            stills=make_stills(sample.clip.path, result.key_frames(), fps=evaluation.tracker.fps),
+            chart=result.chart().pack(),
         )
 
 

@@ -1,1 +1,1 @@
-"""Pictures of results: overlay videos, stills, timelines and the report page."""
+"""Pictures of results: overlay videos, stills, charts and the report page."""

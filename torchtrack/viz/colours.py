@@ -1,8 +1,9 @@
-"""One colour for each class and each part of the face, in every picture."""
+"""One colour for each series and each part of the face, in every picture."""
 
 from collections.abc import Iterable
 from itertools import cycle
 
+CONFIDENCE = "#44546a"
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 _KNOWN = {
     "anger": "#d55e00",
@@ -11,9 +12,14 @@ _KNOWN = {
     "happiness": "#e69f00",
     "sadness": "#0072b2",
     "surprise": "#56b4e9",
-    "neutral": "#8c8c8c",
+    "neutral": "#b4b9c0",
+    "confidence": CONFIDENCE,
 }
-_SPARE = ("#332288", "#882255", "#999933", "#44aa99", "#661100", "#aa4499", "#117733", "#6699cc")
+# Paul Tol's muted and vibrant palettes.
+_SPARE = (
+    *("#332288", "#cc6677", "#44aa99", "#999933", "#882255", "#6699cc", "#117733", "#661100"),
+    *("#ee7733", "#aa4499", "#0077bb", "#cc3311", "#33bbee", "#ee3377", "#009988", "#555555"),
+)
 _REGIONS = {
     "brow": (255, 214, 10),
     "upper": (255, 214, 10),
@@ -22,12 +28,11 @@ _REGIONS = {
     "nostril": (90, 240, 110),
 }
 _MOUTH = (255, 80, 140)
-CONFIDENCE = "#44546a"
 
 
-def class_colours(classes: Iterable[str]) -> dict[str, str]:
+def series_colours(names: Iterable[str]) -> dict[str, str]:
     spare = cycle(_SPARE)
-    return {name: _KNOWN.get(name) or next(spare) for name in classes}
+    return {name: _KNOWN.get(name) or next(spare) for name in names}
 
 
 def region_colour(name: str) -> tuple[int, int, int]:

@@ -1,20 +1,17 @@
 """One self-contained HTML page for a run or an evaluation."""
 
 import os
-import shutil
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
-from html import escape
-from importlib.resources import files
-from string import Template
-from typing import NamedTuple
+from itertools import chain
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from torchtrack import __version__
 from torchtrack.io.atomic import atomic_path
-from torchtrack.viz.colours import CONFIDENCE, class_colours
-from torchtrack.viz.timeline import Timeline
+from torchtrack.viz.colours import series_colours
 
 
 class Still(NamedTuple):
@@ -24,41 +21,33 @@ class Still(NamedTuple):
     jpeg: str
 
 
-class Pictures(NamedTuple):
-    """A clip's stills and timeline, drawn by whichever process has its tracks."""
-
-    html: str = ""
-    classes: Sequence[str] = ()
-
-    @classmethod
-    def of(cls, timeline: Timeline, stills: Sequence[Still]) -> "Pictures":
-        figures = "".join(
-            f'<figure><img loading="lazy" alt="{escape(caption)}" src="data:image/jpeg;base64,'
-            f'{escape(jpeg)}"><figcaption>{escape(caption)}</figcaption></figure>'
-            for caption, jpeg in stills
-        )
-        return cls(f'<div class="pictures">{figures}{timeline.to_svg()}</div>', [*timeline.curves])
-
-
 @dataclass(frozen=True, kw_only=True)
 class Card:
-    """One clip's row.
+    """One row of the page.
 
     Attributes:
+        face: The person's number, where the clip shows several.
         emotion: What the model says, with its `probability`.
         label: What the data set says.
+        tracked: The share of frames with the face.
+        manifest: The manifest's cells, by which the rows can be filtered.
+        chart: What `Chart.pack` gave.
         links: Files beside the report, as relative paths, by the text of their links.
     """
 
     name: str
+    face: int | None = None
     status: str = "ok"
     message: str = ""
     frames: int | None = None
     emotion: str | None = None
     probability: float | None = None
     label: str | None = None
-    pictures: Pictures = field(default_factory=Pictures)
-    links: Mapping[str, str] | None = None
+    tracked: float | None = None
+    manifest: Mapping[str, str] = field(default_factory=dict)
+    stills: Sequence[Still] = ()
+    chart: Mapping[str, Any] | None = None
+    links: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def is_mistaken(self) -> bool:
@@ -67,11 +56,11 @@ class Card:
 
 @dataclass(frozen=True)
 class Grid:
-    """A small table. `shaded` darkens each number by its share of its row."""
+    """A small table of numbers. `shaded` darkens each by its share of its row."""
 
     title: str
     columns: Sequence[str]
-    rows: Mapping[str, Sequence[object]]
+    rows: Mapping[str, Sequence[float]]
     shaded: bool = False
 
 
@@ -88,70 +77,39 @@ def write_report(
 
     The cards pass through temporary files, so any number of them fits in memory.
     """
-    before, after = (files(__package__) / "report.html").read_text("utf-8").split("$rows\n")
-    classes: dict[str, None] = {}
-    with (
-        atomic_path(path) as partial,
-        partial.open("wb") as page,
-        tempfile.TemporaryFile(dir=partial.parent) as failed,
-        tempfile.TemporaryFile(dir=partial.parent) as mistaken,
-        tempfile.TemporaryFile(dir=partial.parent) as rest,
-    ):
+    import jinja2
+
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    templates.filters["link"] = lambda target: f"./{quote(os.fsencode(target))}"
+    row = templates.get_template("row.html")
+    panels: dict[str, dict[str, None]] = {}
+    text: dict[str, Any] = {"encoding": "utf-8", "errors": "replace", "newline": ""}
+    with atomic_path(path) as partial, ExitStack() as stack:
+        failed, mistaken, rest = groups = [
+            stack.enter_context(tempfile.TemporaryFile("w+", dir=partial.parent, **text))
+            for _ in range(3)
+        ]
         for card in cards:
             group = failed if card.status != "ok" else mistaken if card.is_mistaken else rest
-            group.write(_row(card).encode(errors="replace"))
-            classes |= dict.fromkeys(card.pictures.classes)
-        legend = class_colours(classes) | {"tracking confidence": CONFIDENCE}
-        head = Template(before).substitute(
-            title=escape(title),
-            version=__version__,
-            facts="".join(
-                f"<div><dt>{escape(name)}</dt><dd>{escape(str(value))}</dd></div>"
-                for name, value in (facts or {}).items()
-            ),
-            notes="".join(f'<p class="note">{escape(note)}</p>' for note in notes),
-            tables="".join(map(_grid, tables)),
-            legend="".join(
-                f'<span><i style="background:{colour}"></i>{escape(name)}</span>'
-                for name, colour in legend.items()
-            ),
-        )
-        page.write(head.encode(errors="replace"))
-        for group in (failed, mistaken, rest):
+            group.write(row.render(card=card))
+            for panel, names in (card.chart["panels"] if card.chart else {}).items():
+                panels.setdefault(panel, {}).update(dict.fromkeys(names))
+        for group in groups:
             group.seek(0)
-            shutil.copyfileobj(group, page)
-        page.write(after.encode())
-
-
-def _row(card: Card) -> str:
-    links = " ".join(
-        f'<a href="./{quote(os.fsencode(target))}">{escape(text)}</a>'
-        for text, target in (card.links or {}).items()
-    )
-    result = f"<b>{escape(card.emotion)}</b>" if card.emotion else ""
-    if card.probability is not None:
-        result += f" {card.probability:.2f}"
-    if card.label is not None:
-        style = "bad" if card.is_mistaken else "quiet"
-        result += f' <p class="{style}">label: {escape(card.label)}</p>'
-    return (
-        f'<tr><td><b>{escape(card.name)}</b> <p class="quiet">{escape(card.message)}</p> '
-        f'<p>{links}</p></td><td class="{"quiet" if card.status == "ok" else "bad"}">'
-        f"{escape(card.status)}</td><td>{'' if card.frames is None else card.frames}</td>"
-        f"<td>{result}</td><td>{card.pictures.html}</td></tr>\n"
-    )
-
-
-def _grid(grid: Grid) -> str:
-    rows = [f"<tr><th></th>{''.join(f'<th>{escape(name)}</th>' for name in grid.columns)}</tr>"]
-    for name, values in grid.rows.items():
-        total = sum(value for value in values if isinstance(value, int | float)) or 1
-        cells = ""
-        for value in values:
-            share = value / total if grid.shaded and isinstance(value, int | float) else 0
-            text = f"{value:.3g}" if isinstance(value, float) else str(value)
-            cells += (
-                f'<td style="background:rgba(0,114,178,{0.55 * share:.2f})">{escape(text)}</td>'
-            )
-        rows.append(f"<tr><th>{escape(name)}</th>{cells}</tr>")
-    return f'<table class="grid"><caption>{escape(grid.title)}</caption>{"".join(rows)}</table>'
+        page = templates.get_template("report.html").generate(
+            title=title,
+            version=__version__,
+            facts=facts or {},
+            notes=notes,
+            tables=tables,
+            colours={panel: series_colours(names) for panel, names in panels.items()},
+            rows=chain(*groups),
+        )
+        stack.enter_context(partial.open("w", **text)).writelines(page)
