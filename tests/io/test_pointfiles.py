@@ -5,7 +5,13 @@ import pytest
 
 from torchtrack.errors import InputError
 from torchtrack.io.inputs import find_clips
-from torchtrack.io.pointfiles import COORDINATE_COLUMNS, assign_points, read_landmarks, read_points
+from torchtrack.io.pointfiles import (
+    COORDINATE_COLUMNS,
+    assign_points,
+    read_landmarks,
+    read_marks,
+    read_points,
+)
 from torchtrack.landmarks import POINT_NAMES
 
 MARKS = np.random.default_rng(0).uniform(100, 1500, (68, 2)).round(2)
@@ -105,3 +111,19 @@ def test_points_as_excel_saves_them(tmp_path, rows):
         (tmp_path / f"{encoding}.txt").write_text("Zoë\n" + lines(rows, "\t"), encoding)
     for path in tmp_path.iterdir():
         np.testing.assert_allclose(read_points(path), POINTS)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("frame,x,y\n0,1,2\n", "expected the columns"),
+        ("mouth_left_x,mouth_left_y\n1,2\n,\n1,2\n", "needs a column 'frame'"),
+        ("frame,mouth_left_x,mouth_left_y\n0,1,2\n0,1,2\n", "line 3: expected a new frame"),
+        ("frame,mouth_left_x,mouth_left_y\n0,1,\n", "line 2: expected a coordinate"),
+    ],
+    ids=range(4),
+)
+def test_doubtful_marks_are_refused_by_cause(tmp_path, text, cause):
+    (tmp_path / "a.csv").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        read_marks(tmp_path / "a.csv")

@@ -12,6 +12,7 @@ from torchtrack.errors import InputError
 from torchtrack.io.classes import canonical_class
 from torchtrack.io.clip import Clip
 from torchtrack.io.tables import (
+    EMPTY_CELLS,
     WORKBOOK_SUFFIXES,
     Table,
     dataframe_table,
@@ -23,8 +24,6 @@ from torchtrack.io.tables import (
 MANIFEST_SUFFIXES = frozenset({".csv", ".tsv", ".txt", ".numbers", *WORKBOOK_SUFFIXES})
 _WINDOW = ("start_s", "end_s")
 _KNOWN = ("label", "subject", "baseline", "points_file", *_WINDOW, "face_index")
-# What R, pandas and spreadsheets write in an empty cell.
-_MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "-"})
 
 
 def read_manifest(manifest: Any) -> list[Clip]:
@@ -61,7 +60,7 @@ def _read_row(
 ) -> Clip:
     if not cells["path"]:
         raise InputError("the path is empty")
-    known = {key: cells[key] for key in _KNOWN if cells.get(key, "") not in _MISSING}
+    known = {key: cells[key] for key in _KNOWN if cells.get(key, "") not in EMPTY_CELLS}
     label = canonical_class(known["label"]) if "label" in known else None
     start, end = (_seconds(key, known[key], grouping) if key in known else None for key in _WINDOW)
     if end is not None and end <= (start or 0):

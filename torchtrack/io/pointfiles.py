@@ -17,6 +17,7 @@ from torchtrack.io.frames import open_clip
 from torchtrack.io.listing import is_image, list_folder, list_frames
 from torchtrack.io.manifest import fold_name
 from torchtrack.io.tables import (
+    EMPTY_CELLS,
     WORKBOOK_SUFFIXES,
     Table,
     column_key,
@@ -146,6 +147,28 @@ def _read_wide(path: Path, table: Table, clip: Path | None) -> Points:
 def read_row(path: Path, line: int, cells: dict[str, str]) -> Points:
     """The 18 points in one row of a table that has their columns."""
     return _coordinates(path, [(line, [cells[key] for key in COORDINATE_COLUMNS])])
+
+
+def read_marks(path: Path) -> dict[int, Points]:
+    """A table's points (18, 2) by frame number, with NaN for those that it does not mark.
+
+    It has some of the columns of `run`. Without `frame`, its rows are the frames from 0.
+    """
+    table = read_table(path, COORDINATE_COLUMNS, at_least=2)
+    if table is None:
+        raise InputError(f"{path}: expected the columns <point>_x and <point>_y of some points")
+    marks = {}
+    for number, (line, cells) in enumerate(table.rows):
+        frame = parse_number(cells.get("frame", str(number)))
+        if frame is None or frame < 0 or not frame.is_integer() or frame in marks:
+            raise InputError(f"{path}, line {line}: expected a new frame number, counted from 0")
+        pairs = [(cells.get(f"{name}_x", ""), cells.get(f"{name}_y", "")) for name in POINT_NAMES]
+        marked = [at for at, pair in enumerate(pairs) if not EMPTY_CELLS.issuperset(pair)]
+        marks[int(frame)] = points = np.full((NUM_POINTS, 2), np.nan)
+        points[marked] = np.reshape([_numbers(path, line, pairs[at]) for at in marked], (-1, 2))
+    if "frame" not in table.names and marks and table.rows[-1][0] - table.rows[0][0] >= len(marks):
+        raise InputError(f"{path}: has blank rows, so it needs a column 'frame'")
+    return marks
 
 
 def _read_asf(path: Path, clip: Path | None) -> Points:

@@ -7,7 +7,7 @@ import re
 import stat
 import sys
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from itertools import chain
@@ -19,6 +19,8 @@ import numpy as np
 from torchtrack.errors import InputError
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+# What R, pandas and spreadsheets write in an empty cell.
+EMPTY_CELLS = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "-"})
 # In order of preference: nearly any bytes are valid Windows-1252.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _DELIMITERS = ",;\t|"
@@ -95,17 +97,23 @@ def _read_workbook(path: Path, content: bytes) -> list[str]:
     ]
 
 
-def read_table(path: Path, required: Collection[str]) -> Table | None:
-    """The table under the first row that names the `required` columns; None if no row does."""
-    tables = (_parse_table(path, text, required) for text in _read_sheets(path))
-    return next(filter(None, tables), None)
+def read_table(path: Path, required: Collection[str], *, at_least: int = 0) -> Table | None:
+    """The table under the first row that names the `required` columns, or `at_least` so many.
+
+    None if no row does.
+    """
+
+    def is_header(cells: list[str]) -> bool:
+        return len(set(required) & set(map(column_key, cells))) >= (at_least or len(required))
+
+    return next(filter(None, (_parse(path, text, is_header) for text in _read_sheets(path))), None)
 
 
-def _parse_table(path: Path, text: str, required: Collection[str]) -> Table | None:
+def _parse(path: Path, text: str, is_header: Callable[[list[str]], bool]) -> Table | None:
     headers = [
         (*found, delimiter)
         for delimiter in _DELIMITERS
-        if (found := _find_header(text, delimiter, required))
+        if (found := _find_header(text, delimiter, is_header))
     ]
     if not headers:
         return None
@@ -183,11 +191,11 @@ def _split(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def _find_header(
-    text: str, delimiter: str, required: Collection[str]
+    text: str, delimiter: str, is_header: Callable[[list[str]], bool]
 ) -> tuple[int, list[str]] | None:
     try:
         for line, cells in _split(text, delimiter):
-            if set(required) <= set(map(column_key, cells)):
+            if is_header(cells):
                 return line, cells
             if line > 100:
                 break
