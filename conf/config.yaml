@@ -14,4 +14,4 @@ tracker:
 hydra:
   callbacks:
     summary:
-      _target_: sweeps.summary.Summarise
+      _target_: experiments.sweeps.summary.Summarise

@@ -91,7 +91,7 @@ def _measure(config: DictConfig, output: Path) -> list[Row]:
         raise InputError(f"give a value for {', '.join(sorted(missing))}")
     settings: Any = OmegaConf.to_object(config)
     options = dict(settings.experiment)
-    experiment = get_method(options.pop("run"))
+    experiment = get_method(f"experiments.{options.pop('run')}")
     with ExitStack() as stack:
         shares_gpus = "joblib" in hydra.launcher._target_ and count_gpus() > 1
         if shares_gpus and settings.tracker.device in ("auto", "cuda"):

@@ -56,7 +56,7 @@ class Shard:
 
 @dataclass
 class Config:
-    """`experiment.run` names a function; the experiment's other keys are its keywords."""
+    """`experiment.run` names a function under experiments/; the other keys are its keywords."""
 
     experiment: Any = MISSING
     tracker: Any = MISSING

@@ -1,15 +1,15 @@
-"""Tracks against the truth that a data set has."""
+"""Scores of a clip's tracks: against the truth where there is one, and against themselves."""
 
 from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
-from torchtrack import EmotionClassifier, InputError, Tracks
+from torchtrack import EmotionClassifier, Tracks
 from torchtrack.io.clip import Clip
-from torchtrack.io.pointfiles import COORDINATE_COLUMNS
-from torchtrack.io.tables import parse_number, read_table
-from torchtrack.landmarks import NUM_POINTS, eye_distance
+from torchtrack.io.pointfiles import read_marks
+from torchtrack.io.tables import column_key
+from torchtrack.landmarks import eye_distance, widen
 
 from .job import Row
 
@@ -17,35 +17,57 @@ from .job import Row
 LOST = 10
 
 
-def read_truth(clip: Clip) -> np.ndarray | None:
-    """The true points (T, 18, 2), from the CSV beside the clip that its `truth` column names."""
-    if not clip.columns.get("truth"):
-        return None
-    path = clip.path.parent / Path(clip.columns["truth"])
-    table = read_table(path, COORDINATE_COLUMNS)
-    if table is None:
-        raise InputError(f"{path}: expected the columns <point>_x and <point>_y of the 18 points")
-    values = [[parse_number(cells[name]) for name in COORDINATE_COLUMNS] for _, cells in table.rows]
-    return np.array(values, float).reshape(-1, NUM_POINTS, 2)
+def truth_file(clip: Clip) -> Path | None:
+    """The table beside the clip that its `truth` column names."""
+    name = {column_key(name): cell for name, cell in clip.columns.items()}.get("truth")
+    return clip.path.parent / name.replace("\\", "/") if name else None
+
+
+def distances(tracks: Tracks, points: np.ndarray) -> np.ndarray:
+    """How far (T, 18) the tracks are from `points`, in percent of the outer-eye distance."""
+    own, other = tracks.square_points(), widen(points, tracks.pixel_aspect.numpy())
+    scale = eye_distance(other)
+    scale = np.where(np.isfinite(scale), scale, eye_distance(own))
+    return 100 * np.linalg.norm(own - other, axis=-1) / scale[:, None]
+
+
+def score_truth(clip: Clip, tracks: Tracks) -> dict[str, float]:
+    """Errors where a point is both marked and tracked. `tracks` begin at the file's first frame."""
+    if (path := truth_file(clip)) is None:
+        return {}
+    truth = np.full(tracks.points.shape, np.nan)
+    for frame, points in read_marks(path).items():
+        if frame < len(truth):
+            truth[frame] = points
+    kept = np.isin(tracks.timestamps, tracks.between(clip.start_s, clip.end_s).timestamps)
+    errors = distances(tracks, truth)[kept]
+    if not (errors := errors[np.isfinite(errors).any(1)]).size:
+        return {}
+    return {
+        "error": float(np.nanmean(errors)),
+        "last_frame_error": float(np.nanmean(errors[-1])),
+        "lost_points": float(np.mean(errors[np.isfinite(errors)] > LOST)),
+    }
 
 
 def score_clip(clip: Clip, tracks: Tracks) -> dict[str, float]:
-    """What can be measured on this clip. Errors are over the frames that were tracked."""
-    scores = {"tracked": float(tracks.success.double().mean())}
-    if (truth := read_truth(clip)) is not None:
-        if len(truth) < len(tracks):
-            raise InputError(f"{clip.path}: has {len(tracks)} frames, but its truth {len(truth)}")
-        truth = truth[: len(tracks)]
-        errors = np.linalg.norm(tracks.points.numpy() - truth, axis=-1)
-        errors = 100 * errors / eye_distance(truth)[:, None]
-        if (errors := errors[np.isfinite(errors).any(1)]).size:
-            scores["error"] = float(np.nanmean(errors))
-            scores["last_frame_error"] = float(np.nanmean(errors[-1]))
-            scores["lost_points"] = float(np.mean(errors[np.isfinite(errors)] > LOST))
+    """Whatever can be measured on this clip."""
+    scores = score_truth(clip, tracks)
+    if tracks.info.miss is not None:
+        scores["anchor_miss"] = tracks.info.miss
+    if not len(tracks := tracks.between(clip.start_s, clip.end_s)):
+        return scores
+    scores["tracked"] = float(tracks.success.double().mean())
     model = EmotionClassifier.pretrained()
     if clip.label in model.classes:
         scores["accuracy"] = float(model.read(tracks).emotion == clip.label)
     return scores
+
+
+def score_seeds(one: Tracks, other: Tracks) -> dict[str, float]:
+    """The mean distance between the points that two seeds give."""
+    apart = distances(one, other.points.numpy())
+    return {"seed_spread": float(np.nanmean(apart))} if np.isfinite(apart).any() else {}
 
 
 def average(scores: Iterable[dict[str, float]]) -> Row:

@@ -12,6 +12,7 @@ from typing import Any
 import pandas as pd
 from hydra.experimental.callback import Callback
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 from omegaconf import DictConfig
 
 from torchtrack.errors import InputError
@@ -24,7 +25,8 @@ PARTICLES = "tracker.num_particles"
 # Settings that repeat or divide a measurement, and numbers that add up over shards.
 _REPEATS = ("seed", "tracker.seed", "shard.index")
 _COUNTS = ("clips", "failed")
-_UNITS = dict.fromkeys(("error", "last_frame_error"), ", % of eye distance")
+_ERRORS = ("error", "last_frame_error", "anchor_miss", "seed_spread")
+_UNITS = dict.fromkeys(_ERRORS, ", % of eye distance")
 
 
 def read_sweep(folder: Path) -> tuple[pd.DataFrame, list[str], list[str]]:
@@ -75,9 +77,10 @@ def tabulate(frame: pd.DataFrame, swept: list[str], metrics: list[str]) -> pd.Da
 def plot(table: pd.DataFrame, swept: list[str]) -> Figure:
     """A panel for each metric: against the particle count if that was swept, and else as bars."""
     metrics = [name for name in table if f"{name}_sd" in table]
+    metrics.sort(key=lambda name: name not in _ERRORS)
     others = [key for key in swept if key != PARTICLES]
     names = pd.Series([", ".join(row) for row in table[others].to_numpy()], table.index)
-    columns = min(len(metrics), 3)
+    columns = min(len(metrics), 4 if len(metrics) in (4, 7, 8) else 3)
     rows = ceil(len(metrics) / columns)
     height = 2.9 if PARTICLES in swept else 1.3 + 0.28 * len(table)
     figure = Figure((1.5 + 3.6 * columns, height * rows + 0.3), layout="constrained")
@@ -97,8 +100,13 @@ def plot(table: pd.DataFrame, swept: list[str]) -> Figure:
             axes.errorbar(line, values, bars, marker="o", capsize=3, label=name)
         axes.set(xscale="log", xlabel="particles", ylabel=label)
         axes.set_xticks(particles.unique(), map(str, particles.unique()))
+        if metric in _ERRORS and table[metric].max() > 10 * table[metric].min() > 0:
+            axes.set_yscale("log")
+            axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+            axes.yaxis.set_major_formatter("{x:g}")
+        else:
+            axes.set_ylim(0, 1.1 * axes.get_ylim()[1])
         axes.minorticks_off()
-        axes.set_ylim(0, 1.1 * axes.get_ylim()[1])
         if others and not index:
             axes.legend(title=", ".join(others), fontsize=8)
     return figure
@@ -110,10 +118,11 @@ def summarise(folder: Path) -> None:
     table = tabulate(frame, swept, metrics)
     with atomic_path(folder / "summary.csv") as partial:
         write_rows(partial, list(table), table.to_dict("records"))
-    with atomic_path(folder / "summary.png") as partial:
-        plot(table, swept).savefig(partial, format="png", dpi=110)
     print(table.dropna(axis=1, how="all").round(3).to_string(index=False))
-    print(f"The table and the plot: {folder / 'summary.csv'}, {folder / 'summary.png'}")
+    if set(metrics) - set(_COUNTS):
+        with atomic_path(folder / "summary.png") as partial:
+            plot(table, swept).savefig(partial, format="png", dpi=110)
+        print(f"The table and the plot: {folder / 'summary.csv'}, {folder / 'summary.png'}")
 
 
 class Summarise(Callback):

@@ -1,22 +1,25 @@
-"""Track a data set, or a shard of it, into the cache: error, emotion accuracy and speed."""
+"""Track a data set, or a shard of it, into the cache: errors, emotion accuracy and speed."""
 
 import logging
+from dataclasses import asdict, replace
 
-from torchtrack import InputError
+from torchtrack import InputError, PointTracker
 from torchtrack.training.cache import load_tracks, track_clips
 
 from .job import Job, Row
-from .scoring import average, score_clip
-from .speed import time_tracker
+from .scoring import average, score_clip, score_seeds, truth_file
+from .speed import load_sample, time_tracker
 
-_TIMED_CLIPS = 64
+_SAMPLED_CLIPS = 64
 
 
 def run(job: Job) -> list[Row]:
-    clips, files = job.clips(), {}
-    for clip, file in zip(
-        clips, track_clips(clips, job.point_tracker, job.track_cache), strict=True
-    ):
+    clips, config, files = job.clips(), job.point_tracker, {}
+    # A truth counts frames from the start of the file, whatever the row's window.
+    asked = [
+        replace(each, start_s=None, end_s=None) if truth_file(each) else each for each in clips
+    ]
+    for clip, file in zip(clips, track_clips(asked, config, job.track_cache), strict=True):
         if isinstance(file, InputError):
             logging.warning("left out %s: %s", clip.name, file)
         else:
@@ -26,9 +29,11 @@ def run(job: Job) -> list[Row]:
         raise InputError(f"none of the {len(clips)} clips could be read")
     if files:
         row |= average(score_clip(clip, load_tracks(file)) for clip, file in files.items())
-        # Timed afresh, since the tracks may have come from the cache.
-        count = min(len(files), _TIMED_CLIPS)
-        row["frames_per_second"] = time_tracker(
-            job.point_tracker, list(files), count=count, repeats=1
-        )[0]
+        # Tracked afresh, since the tracks above may have come from the cache.
+        sample = load_sample(list(files)[:_SAMPLED_CLIPS])
+        count = min(len(files), _SAMPLED_CLIPS)
+        rate, tracks = time_tracker(config, sample, count=count, repeats=1)
+        reseeded = PointTracker(**asdict(config) | {"seed": config.seed ^ 2**31})
+        row |= average(map(score_seeds, tracks, reseeded.track(*sample)))
+        row["frames_per_second"] = rate
     return [row]

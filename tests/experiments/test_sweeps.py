@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from threading import Barrier
 
@@ -15,8 +16,12 @@ from omegaconf import OmegaConf
 
 from experiments.sweeps import devices, schema, scoring, summary
 from torchtrack import Tracks
+from torchtrack.cli import main
 from torchtrack.config import PointConfig
+from torchtrack.io.clip import Clip
 from torchtrack.io.datasets import load_dataset
+from torchtrack.io.encode import write_video
+from torchtrack.landmarks import INDEX
 from torchtrack.synthetic import make_clip
 from torchtrack.synthetic.datasets import write_dataset
 
@@ -38,7 +43,6 @@ def sweep(tmp_path_factory):
     def run(name, *overrides):
         command = [sys.executable, ROOT / "experiments/run.py", "-m", f"hydra.sweep.dir={name}"]
         subprocess.run([*command, *SMALL, *overrides], cwd=folder, check=True)
-        assert (folder / name / "summary.png").read_bytes().startswith(b"\x89PNG")
         return folder / name, pd.read_csv(folder / name / "summary.csv")
 
     return run
@@ -78,6 +82,8 @@ def test_a_tracking_sweep_leaves_a_table_and_each_runs_record(sweep):
     assert table["tracker.num_particles"].tolist() == [2, 96]
     assert table.error[1] < min(table.error[0], 2)
     assert table.accuracy[1] > 0.8
+    assert 0 < table.seed_spread[1] < table.seed_spread[0] / 2
+    assert (folder / "summary.png").read_bytes().startswith(b"\x89PNG")
     records = [json.loads((folder / f"{job}/metrics.json").read_text()) for job in (0, 1)]
     errors = [record["rows"][0]["error"] for record in records]
     assert table.error_sd[0] == pytest.approx(np.std(errors, ddof=1), abs=1e-6)
@@ -155,3 +161,64 @@ def test_errors_are_measured_against_the_written_truth(tmp_path):
     scores = scoring.score_clip(clip, Tracks(points))
     expected = {"error": 1.5, "last_frame_error": 6, "lost_points": 1 / 8}
     assert {name: scores[name] for name in expected} == pytest.approx(expected, abs=0.01)
+
+
+def test_a_truth_may_mark_some_points_in_some_frames(tmp_path):
+    points = make_clip("neutral", frames=5, size=(100, 100), face_size=0.5, motion=0).points
+    x, y = points[0, INDEX["mouth_left"]]
+    rows = [f"1;{x + 1};{y}", "2;NA;", f"4;{x};{y - 4}", "99;0;0"]
+    (tmp_path / "marks.csv").write_text("\n".join(["Frame;mouth_left_x;mouth_left_y", *rows]))
+    clip = Clip(tmp_path / "a.mp4", columns={"Truth": "marks.csv"})
+    scores = scoring.score_clip(clip, Tracks(points))  # whose outer eye corners are 50 px apart
+    assert (scores["error"], scores["last_frame_error"]) == pytest.approx((5, 8), abs=0.01)
+    late = scoring.score_clip(replace(clip, start_s=0.1), Tracks(points))
+    assert late["error"] == pytest.approx(8, abs=0.01)
+
+
+def launch(*overrides):
+    command = [sys.executable, ROOT / "experiments/run.py", "-m", "tracker.device=cpu", *overrides]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+@pytest.fixture
+def corpus(tmp_path, monkeypatch):
+    """Three unlabelled videos and a broken one, in the working folder."""
+    monkeypatch.chdir(tmp_path)
+    for seed, emotion in enumerate(["happiness", "surprise", "neutral"]):
+        write_video(f"clips/{emotion}.mp4", make_clip(emotion, frames=20, seed=seed).frames)
+    Path("clips/junk.mp4").write_text("junk")
+
+
+def test_unlabelled_videos_show_what_particles_are_worth(corpus):
+    done = launch(
+        "data=corpus", "data.path=clips", "tracker.num_particles=1,64", "hydra.sweep.dir=s"
+    )
+    assert done.returncode == 0, done.stderr
+    few, many = pd.read_csv("s/summary.csv").itertuples()
+    assert 0 < many.anchor_miss < few.anchor_miss
+    assert 0 < many.seed_spread < few.seed_spread
+
+
+def results(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).glob("[!.]*")}
+
+
+@pytest.mark.parametrize("launcher", ["joblib", "submitit_local"])
+def test_shards_resume_and_end_in_what_run_writes(corpus, launcher):
+    with pytest.raises(SystemExit):
+        main(["run", "clips", "-o", "whole", "--device", "cpu", "--workers", "1"])
+    shards = "experiment=run", "data.path=clips", "shard.count=3", f"launcher={launcher}"
+    assert launch(*shards, "shard.index=0").returncode == 0
+    [first] = set(Path("results").glob("*.csv"))
+    written = first.stat().st_mtime_ns
+    done = launch(*shards, "shard.index=0,1,2")
+    assert done.returncode == 0, done.stderr
+    assert first.stat().st_mtime_ns == written
+    assert results("results") == results("whole")
+    assert {"summary.csv", "report.html", "surprise.csv"} < results("results").keys()
+
+
+def test_other_sweeps_may_not_share_a_results_folder(corpus):
+    done = launch("experiment=run", "data.path=clips", "seed=0,1")
+    assert "the values of seed would share one results folder" in done.stderr
+    assert not Path("results").exists()
