@@ -19,7 +19,7 @@ from experiments.benchmarks.measuring import error, there_and_back, timed
 from experiments.benchmarks.peers import lucas_kanade
 from experiments.benchmarks.whole_runs import decode_all, run_command, write_videos
 from torchtrack import kernels
-from torchtrack.face.weights import MESH, models_folder
+from torchtrack.face.weights import REFINED_MESH, models_folder
 from torchtrack.landmarks import eye_distance
 from torchtrack.ops.poses import EYE_DISTANCE
 from torchtrack.streaming.croppers import DeviceCropper
@@ -196,7 +196,7 @@ def curves() -> Measure:
 
 def videos() -> Measure:
     """The whole command beside decoding alone, if PyAV and the face networks are at hand."""
-    if find_spec("av") is None or not (models_folder() / MESH).exists():
+    if find_spec("av") is None or not (models_folder() / REFINED_MESH).exists():
         return lambda: [{"what": "left out: it needs PyAV and the face networks"}]
     scratch, cores = tempfile.TemporaryDirectory(), os.cpu_count() or 1
     files, _ = write_videos(Path(scratch.name, "videos"), count=32 * cores, frames=900, distinct=2)

@@ -254,7 +254,8 @@ def test_joined_recordings_keep_counting(encode, numbered, name, codec):
     parts = [encode(part, name, codec).read_bytes() for part in np.split(source, [10, 30])]
     path = encode(source, name, codec)
     path.write_bytes(b"".join(parts))
-    frames, times, _ = read_all(path)
+    frames, times, damage = read_all(path)
+    assert damage is None
     np.testing.assert_allclose(times - times[0], np.arange(42) / 25, atol=0.081)
     assert (np.diff(times) > 0).all()
     with open_clip(path) as reader:
@@ -296,3 +297,12 @@ def test_motion_jpeg_with_exif(tmp_path, numbered, orientation, turns):
         Image.fromarray(np.rot90(frame, turns)).save(content, "JPEG", exif=exif)
     (tmp_path / "a.mjpeg").write_bytes(content.getvalue())
     assert likeness(read_all(tmp_path / "a.mjpeg")[0], upright[..., 0]) > 0.99
+
+
+def test_lost_transport_packets_are_damage(encode):
+    noise = np.random.default_rng(0).integers(0, 255, (30, 48, 64, 3), np.uint8)
+    path = encode(noise, "a.ts", options={"sc_threshold": "0"})
+    content = path.read_bytes()
+    middle = len(content) // 376 * 188
+    path.write_bytes(content[:middle] + content[middle + 376 :])
+    assert "damaged" in read_all(path)[2]

@@ -13,14 +13,12 @@ from platformdirs import user_cache_path
 from torchtrack.errors import NetworksUnavailableError
 
 DETECTOR = "face_detection_short_range.tflite"
-MESH = "face_landmark.tflite"
 FAR_DETECTOR = "face_detection_full_range_sparse.tflite"
 REFINED_MESH = "face_landmark_with_attention.tflite"
 _SHA256 = {
     DETECTOR: "bbff11cebd1eb27a1e004cae0b0e63ec8c551cbf34a4451148b4908b8db3eca8",
     FAR_DETECTOR: "2c3728e6da56f21e21a320433396fb06d40d9088f2247c05e5635a688d45dfe1",
     REFINED_MESH: "e06a804e0144f9929eda782122916b35d60c697c3c9344013ca2bbe76a6ce2b4",
-    MESH: "1055cb9d4a9ca8b8c688902a3a5194311138ba256bcc94e336d8373a5f30c814",
 }
 _WHEEL = "mediapipe==0.10.21"
 # -E and -P keep Python from taking a pip.py in the working folder for pip.

@@ -73,7 +73,7 @@ class ArrayReader(Reader):
         self._next = 0
 
     def read(self, count: int) -> tuple[Any, NDArray[np.float64]]:
-        block = slice(self._next, self._next + (count or len(self._frames)))
+        block = slice(self._next, self._next + count)
         self._next = block.stop
         return _to_bytes(self._frames[block], is_planar=self._is_planar), self._times[block]
 

@@ -28,6 +28,7 @@ _NOT_VIDEO = frozenset({"tty", "bin", "xbin", "adf", "idf", "hls", "dash", "conc
 _STATE_DURATION = ("mov,", "matroska", "avi", "flv", "asf", "mxf")
 # How far the frames may fall short of the declared end, in frames, before a file counts as cut.
 _END_SLACK = 2.5
+_JOIN_PACKETS = 2
 # A frame that comes up to this many seconds late follows the last one by the least step, so that
 # the next ones keep their own times. After a longer step back, frames are counted instead.
 _MOST_LATE, _LEAST_STEP = 1.0, 0.0001
@@ -146,6 +147,7 @@ class VideoReader(Reader):
         has_duration = stream.duration and self._container.format.name != "asf"
         watched = [stream] if has_duration else list(self._container.streams)
         ends: dict[Any, int] = {}
+        since_flag: list[int | None] = []  # the packets' stamps, from one flagged as corrupt
         try:
             packets = self._container.demux(watched)
             for packet in _on_one_clock(packets, stream) if self._may_restart else packets:
@@ -158,14 +160,22 @@ class VideoReader(Reader):
                     continue
                 if self._wanted is not None:
                     codec.skip_frame = "DEFAULT" if pts in (None, self._wanted) else "NONREF"
-                if packet.is_corrupt:
-                    self._note_damage(start)
+                # Where recordings were joined, a packet just before the key frame is flagged too.
+                if packet.is_keyframe and self._may_restart:
+                    since_flag.clear()
+                if since_flag or packet.is_corrupt:
+                    since_flag.append(start)
+                if len(since_flag) > (_JOIN_PACKETS if self._may_restart else 0):
+                    self._note_damage(since_flag[0])
+                    since_flag.clear()
                 try:
                     yield from codec.decode(packet)
                 except av.FFmpegError:
                     self._note_damage(start)
         except av.FFmpegError:
             self._note_damage(ends.get(stream))
+        if since_flag:
+            self._note_damage(since_flag[0])
         try:
             yield from codec.decode(None)
         except av.FFmpegError:
