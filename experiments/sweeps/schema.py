@@ -11,6 +11,17 @@ from torchtrack.config import PartConfig, PointConfig, check_count
 from .devices import count_devices
 
 
+# The library fills in a particle count that is left out. OmegaConf must be told that it may be.
+@dataclass(kw_only=True)
+class Points(PointConfig):
+    num_particles: int | None = None  # type: ignore[assignment]
+
+
+@dataclass(kw_only=True)
+class Parts(PartConfig):
+    num_particles: int | None = None  # type: ignore[assignment]
+
+
 @dataclass
 class SyntheticData:
     """A clip of each emotion for each subject. The other fields are those of `make_clip`."""
@@ -71,8 +82,8 @@ def register() -> None:
     """Make the schemas known to the files in conf/."""
     store = ConfigStore.instance()
     store.store("schema", Config)
-    store.store("points_schema", PointConfig, group="tracker")
-    store.store("parts_schema", PartConfig, group="tracker")
+    store.store("points_schema", Points, group="tracker")
+    store.store("parts_schema", Parts, group="tracker")
     store.store("synthetic_schema", SyntheticData, group="data")
     store.store("files_schema", FileData, group="data")
     OmegaConf.register_new_resolver("devices", count_devices, replace=True)

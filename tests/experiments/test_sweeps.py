@@ -3,7 +3,7 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from threading import Barrier
 
@@ -62,7 +62,7 @@ def test_every_config_builds(choice):
 
 
 def test_the_defaults_are_the_librarys_and_groups_change_them():
-    assert OmegaConf.to_object(build().tracker) == PointConfig()
+    assert asdict(OmegaConf.to_object(build().tracker)) == asdict(PointConfig())
     assert build("classifier=thesis").tracker.method == "thesis"
     assert build("classifier=thesis", "tracker=robust").tracker.method == "robust"
     assert "Slurm" in build("launcher=slurm").hydra.launcher._target_
