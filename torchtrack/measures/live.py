@@ -1,11 +1,12 @@
 """`measure` for a stream of frames, using no later one."""
 
 from collections import deque
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from torchtrack.measures.blinks import LiveBlinks
-from torchtrack.measures.faces import describe, frame_looks, resting_faces
+from torchtrack.measures.faces import Faces, describe, frame_looks, resting_faces
 from torchtrack.measures.heads import fit_frames, has_face, square_points
 from torchtrack.measures.movements import Movements, compare
 from torchtrack.measures.posing import Heads, anchor_heads
@@ -22,6 +23,8 @@ class LiveMeasurer:
     def __init__(self) -> None:
         self._neutral: NeutralFace | None = None
         self._resting = resting_faces([])
+        # A frame on its own has no anchor, so one that is to be the neutral face is kept as seen.
+        self._seen: WeakKeyDictionary[Tracks, Faces] = WeakKeyDictionary()
         self._begin(-1)
 
     def _begin(self, shot: int) -> None:
@@ -30,6 +33,13 @@ class LiveMeasurer:
         self._looks: Array | None = None
         self._poses: deque[tuple[float, ...]] = deque(maxlen=NEIGHBOURS + 1)
         self._blinks = LiveBlinks()
+
+    def _rest(self, neutral: NeutralFace | None) -> Faces:
+        if neutral is not self._neutral:
+            seen = self._seen.get(neutral.tracks) if neutral else None
+            self._resting = seen or resting_faces([neutral] if neutral else []).at(_ONLY_FRAME)
+            self._neutral = neutral
+        return self._resting
 
     def update(self, latest: Tracks, neutral: NeutralFace | None) -> Movements:
         """The movements in the one frame of `latest`.
@@ -45,8 +55,6 @@ class LiveMeasurer:
         if shot != self._shot or time < self._time:
             self._begin(shot)
         self._time = time
-        if neutral is not self._neutral:
-            self._neutral, self._resting = neutral, resting_faces([neutral] if neutral else [])
 
         points = square_points(latest, _ONLY_FRAME)
         if latest.meshes is not None and len(latest.meshes.frames):
@@ -56,9 +64,9 @@ class LiveMeasurer:
         fitted = fit_frames(_ONLY_FRAME, points, self._guess)
         if self._guess:
             self._guess = fitted.heads
-        faces = describe(latest, fitted, self._looks)
-        rest = self._resting.at(_ONLY_FRAME)
-        [opening] = compare(latest, fitted, faces, rest, np.array([neutral is not None]), movements)
+        faces = self._seen[latest] = describe(latest, fitted, self._looks)
+        own = np.array([neutral is not None])
+        [opening] = compare(latest, fitted, faces, self._rest(neutral), own, movements)
 
         self._poses.append((time, *movements.angles[0].tolist()))
         poses = np.array(self._poses)
