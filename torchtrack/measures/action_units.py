@@ -53,7 +53,3 @@ def intensities(change: Array, own: Flags, eyes: Flags, mouth: Flags) -> Array:
     for weights, biases in _layers():
         values = np.maximum(values @ weights + biases, 0)
     return (values[0] - values[1]).clip(0, 5)
-
-
-def looks(appearance: Array) -> Array:
-    return appearance[:, :6].astype(float)

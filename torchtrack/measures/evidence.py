@@ -1,8 +1,14 @@
 """The numbers that the action units are read from. NaN stands for one that the tracks lack."""
 
+from functools import cache
+from pathlib import Path
+
 import numpy as np
 
 from torchtrack.measures.rotations import Array
+from torchtrack.measures.typical import turn_terms
+
+LOOKS_PATH = Path(__file__).with_name("looks.npz")
 
 # A place on the face, as iBUG's points on the left and on the right. Its `_x` is the distance
 # from the midline, and its `_y` runs down; both are the mean of the two sides.
@@ -30,13 +36,18 @@ TRACKED = (
 )
 MESHED = ("brow_middle_y", "nose_tip_y", "wing_x", "wing_y", "gap_top_y", "gap_bottom_y", "chin_y")
 COORDINATES = (*TRACKED, *MESHED)
-EVIDENCE = (*COORDINATES, "yaw", "pitch")
+# How much further the filter's own moves take each tracked place than the network does.
+FILTERED = tuple(f"{name}_filter" for name in TRACKED)
+# How far each half of the face looks like each emotion's, beyond what its shape would suggest.
+# Wrinkles and shadows make these, of which the points show nothing.
+HALVES = ("upper", "lower")
+LIKENESSES = ("anger", "disgust", "fear", "happiness", "sadness", "surprise")
+LOOKS = tuple(f"{half}_{emotion}" for half in HALVES for emotion in LIKENESSES)
+EVIDENCE = (*COORDINATES, *FILTERED, *LOOKS, "yaw", "pitch")
 # One number of each group that may be missing.
-GROUPS = [EVIDENCE.index(MESHED[0])]
-UPPER = np.array([name.startswith(("brow", "eye", "lid")) for name in EVIDENCE])
-LOWER = np.array(
-    [name.startswith(("no", "wing", "lip", "gap", "corner", "chin")) for name in EVIDENCE]
-)
+GROUPS = [EVIDENCE.index(MESHED[0]), EVIDENCE.index(LOOKS[0])]
+UPPER = np.array([name.startswith(("brow", "eye", "lid", "upper")) for name in EVIDENCE])
+LOWER = ~UPPER & ~np.isin(EVIDENCE, ("yaw", "pitch"))
 
 
 def _reader(name: str) -> Array:
@@ -55,10 +66,40 @@ def coordinates(shapes: Array) -> Array:
     return shapes.reshape(len(shapes), -1) @ _READERS
 
 
-def gather_evidence(shapes: Array, turns: Array, meshed: bool, looks: Array | None) -> Array:
-    """The `EVIDENCE` (N, E) of frontal shapes (N, 68, 2), their heads' turns and their looks."""
-    evidence = np.full((len(shapes), len(EVIDENCE)), np.nan)
-    known = len(COORDINATES if meshed else TRACKED)
-    evidence[:, :known] = coordinates(shapes)[:, :known]
-    evidence[:, -2:] = turns
-    return evidence
+def shape_terms(places: Array, turns: Array) -> Array:
+    """What a face's looks are predicted from (N, 21): its `COORDINATES`, and its turn either way."""
+    return np.column_stack([places, turn_terms(turns)[:, 1:3]])
+
+
+@cache
+def _looks_model() -> dict[str, Array]:
+    with np.load(LOOKS_PATH) as file:
+        return dict(file)
+
+
+def read_looks(appearance: Array) -> Array:
+    """The `LOOKS` (N, 12) by appearance features (N, D), with the shape's part still in them."""
+    return appearance @ _looks_model()["of_appearance"] + _looks_model()["offset"]
+
+
+def gather_evidence(
+    shapes: Array, turns: Array, *, meshed: bool, further: Array | None, looks: Array | None
+) -> Array:
+    """The `EVIDENCE` (N, E) of some faces.
+
+    Args:
+        shapes: (N, 68, 2) seen from the front.
+        turns: (N, 2) their heads'.
+        meshed: Whether the shapes come from a mesh, and not from 18 points alone.
+        further: (N, 68, 2) where the filter's own moves would take the shapes, less the shapes.
+        looks: (N, 12) from `read_looks`.
+    """
+    count, places = len(shapes), coordinates(shapes)
+    if not meshed:
+        places[:, len(TRACKED) :] = np.nan
+    filtered = np.zeros_like(places) if further is None else coordinates(further)
+    if looks is None:
+        looks = np.full((count, len(LOOKS)), np.nan)
+    else:
+        looks = looks - shape_terms(places, turns) @ _looks_model()["of_shape"]
+    return np.column_stack([places, filtered[:, : len(TRACKED)], looks, turns])

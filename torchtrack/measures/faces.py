@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from torchtrack.errors import InputError
-from torchtrack.measures.action_units import looks
-from torchtrack.measures.evidence import gather_evidence
-from torchtrack.measures.heads import Fitted, Frames, between, fit_tracks, has_face
+from torchtrack.measures.evidence import EVIDENCE, LOOKS, gather_evidence, read_looks
+from torchtrack.measures.heads import Fitted, Frames, between, fit_tracks, has_face, square_points
 from torchtrack.measures.posing import PICK, typical_head
 from torchtrack.measures.rotations import Array
 from torchtrack.tracks import NeutralFace, Tracks
@@ -31,18 +30,22 @@ class Faces(NamedTuple):
 
 
 def frame_looks(tracks: Tracks, frames: Frames) -> Array | None:
-    """The `LOOKS` (N, 6) in some frames, from the nearest appearance features of their shots."""
+    """The `LOOKS` (N, 12) in some frames, from the nearest appearance features of their shots."""
     if tracks.appearance is None or not len(tracks.appearance.frames):
         return None
     near = between(tracks.appearance.frames.numpy(), frames, tracks.shot.numpy())
-    scores = near.blend(looks(tracks.appearance.values.numpy()[near.used]))
+    scores = near.blend(read_looks(tracks.appearance.values.numpy()[near.used]))
     return np.where(near.found[:, None], scores, np.nan)
 
 
-def describe(tracks: Tracks, fitted: Fitted, scores: Array | None) -> Faces:
-    """The faces in some frames of the tracks, whose looks are `scores`."""
-    shapes = fitted.frontal()
-    return Faces(PICK @ shapes, gather_evidence(shapes, fitted.heads.turns, fitted.meshed, scores))
+def describe(tracks: Tracks, fitted: Fitted, looks: Array | None) -> Faces:
+    """The faces in some frames of the tracks, given their `frame_looks`."""
+    shapes, turns, further = fitted.frontal(), fitted.heads.turns, None
+    if tracks.motion is not None:
+        own = tracks.motion.numpy()[fitted.frames]
+        further = fitted.placed.bend(own - square_points(tracks, fitted.frames))
+    evidence = gather_evidence(shapes, turns, meshed=fitted.meshed, further=further, looks=looks)
+    return Faces(PICK @ shapes, evidence)
 
 
 def _neutral_faces(neutrals: Sequence[NeutralFace]) -> Iterator[tuple[int, Faces]]:
@@ -74,8 +77,10 @@ def _median(values: Array) -> Array:
 def resting_faces(neutrals: Sequence[NeutralFace]) -> Faces:
     """These neutral faces, and last the typical face, which stands in where there is none."""
     turns, shapes = typical_head()
-    typical = PICK @ shapes[..., :2], gather_evidence(shapes[..., :2], turns, True, np.zeros(1))
-    faces = Faces(*(values.repeat(len(neutrals) + 1, 0) for values in typical))
+    evidence = gather_evidence(shapes[..., :2], turns, meshed=True, further=None, looks=None)
+    # The looks are counted from those of the mean neutral face.
+    evidence[:, np.isin(EVIDENCE, LOOKS)] = 0
+    faces = Faces(PICK @ shapes[..., :2], evidence).at(np.zeros(len(neutrals) + 1, int))
     for at, face in _neutral_faces(neutrals):
         faces.points[at], faces.evidence[at] = face
     return faces

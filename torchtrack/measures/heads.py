@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from torchtrack.errors import InputError
-from torchtrack.landmarks import INDEX, NUM_POINTS, eye_distance, widen
+from torchtrack.landmarks import NUM_POINTS, eye_distance, widen
 from torchtrack.measures.posing import (
     FROM_ANCHORS,
     FROM_NOTHING,
@@ -16,18 +16,19 @@ from torchtrack.measures.posing import (
     Placed,
     anchor_heads,
     fit_turns,
+    from_eyes,
     place,
     typical_head,
 )
 from torchtrack.measures.rotations import Array
 from torchtrack.measures.series import shot_clock, steady_angles
+from torchtrack.measures.typical import turn_terms, typical_face
 from torchtrack.tracks import Samples, Tracks
 
 Frames = NDArray[np.integer]
 
 # Frames handled at once, which bounds the memory and keeps the work in the cache.
 _CHUNK = 256
-_OUTER_EYES = [INDEX["eye_outer_left"], INDEX["eye_outer_right"]]
 
 
 class Fitted(NamedTuple):
@@ -46,15 +47,16 @@ class Fitted(NamedTuple):
     meshed: bool
 
     def frontal(self) -> Array:
-        """iBUG's points (N, 68, 2), seen from the front: see `in_eye_distances`."""
-        return in_eye_distances(self.heads.shapes[..., :2] + self.placed.bend())
+        """iBUG's points (N, 68, 2) seen from the front, in the typical face's units."""
+        shapes = self.heads.shapes[..., :2] + self.placed.bend()
+        if self.meshed:
+            shapes -= (turn_terms(self.heads.turns) @ typical_face().turning).reshape(shapes.shape)
+        return from_eyes(shapes)
 
 
-def in_eye_distances(shapes: Array) -> Array:
-    """Shapes (N, 68, 2) in percent of the outer-eye distance, from midway between those corners."""
-    corners = PICK[_OUTER_EYES] @ shapes
-    width = np.linalg.norm(corners[:, 1:] - corners[:, :1], axis=2, keepdims=True)
-    return (shapes - corners.mean(1, keepdims=True)) * (100 / width)
+def in_eye_distances(points: Array, of: Array | None = None) -> Array:
+    """Points (N, 18, 2) in percent of their own outer-eye distance, or of that `of` others."""
+    return points * (100 / eye_distance(points if of is None else of))[:, None, None]
 
 
 def has_face(tracks: Tracks) -> NDArray[np.bool_]:
@@ -165,7 +167,7 @@ def frontal_points(tracks: Tracks) -> Array:
 
     They are in percent of the outer-eye distance, from midway between those corners.
     """
-    return _gather(tracks, lambda fitted: PICK @ fitted.frontal(), NUM_POINTS, 2)
+    return _gather(tracks, lambda fitted: in_eye_distances(PICK @ fitted.frontal()), NUM_POINTS, 2)
 
 
 def points68(tracks: Tracks) -> Array:

@@ -11,7 +11,7 @@ from torchtrack.measures.action_units import ACTION_UNITS, UPPER_FACE, intensiti
 from torchtrack.measures.blinks import find_blinks
 from torchtrack.measures.distances import MEASURES, OF_EYES, intensity_and_asymmetry, sizes
 from torchtrack.measures.faces import Faces, describe, frame_looks, resting_faces
-from torchtrack.measures.heads import Fitted, fit_tracks, has_face
+from torchtrack.measures.heads import Fitted, fit_tracks, has_face, in_eye_distances
 from torchtrack.measures.rotations import ANGLES, Array
 from torchtrack.measures.series import Flags, shot_clock, steady_angles
 from torchtrack.tracks import NeutralFace, Tracks
@@ -112,13 +112,15 @@ def compare(
     """
     at = fitted.frames
     eyes, mouth = tracks.eyes_visible.numpy()[at], tracks.mouth_visible.numpy()[at]
-    intensity, asymmetry = intensity_and_asymmetry(faces.points - rest.points)
-    lengths = sizes(faces.points)
+    # The face's own eye corners are a poor ruler: they shift as it squints or turns.
+    points, resting = in_eye_distances(faces.points, rest.points), in_eye_distances(rest.points)
+    intensity, asymmetry = intensity_and_asymmetry(points - resting)
+    lengths = sizes(points)
     units = intensities(faces.evidence - rest.evidence, own, eyes, mouth)
-    blocks = intensity, lengths - sizes(rest.points), fitted.placed.angles(), units
+    blocks = intensity, lengths - sizes(resting), fitted.placed.angles(), units
     rows = np.column_stack([*blocks, np.zeros(len(at)), asymmetry])
     rows[~eyes[:, None] & _NEEDS_EYES | ~mouth[:, None] & _NEEDS_MOUTH] = np.nan
-    into.table[at], into.frontal[at] = rows, faces.points
+    into.table[at], into.frontal[at] = rows, in_eye_distances(faces.points)
     return lengths[:, MEASURES.index("eye_opening")]
 
 

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from torchtrack.landmarks import NUM_POINTS, from_scheme
+from torchtrack.landmarks import INDEX, NUM_POINTS, from_scheme
 from torchtrack.measures.rotations import Array, align, rotation_angles, rotation_matrices
 from torchtrack.measures.typical import mesh_to_68, typical_face
 
 # (18, 68): a product picks the 18 points out of the 68.
 PICK = from_scheme(np.eye(68), "ibug")
+_BETWEEN_EYES = PICK[None, [INDEX["eye_outer_left"], INDEX["eye_outer_right"]]].mean(1)
 # A tracked point's error, in percent of the outer-eye distance.
 _POINT_ERROR = 0.7
 # Keeps the points of a face in profile from flying off along the line of sight.
@@ -46,6 +47,11 @@ class Trust(NamedTuple):
 FROM_ANCHORS, FROM_NOTHING = Trust(6, False, 1), Trust(40, True, 4)
 
 
+def from_eyes(shapes: Array) -> Array:
+    """Shapes (N, 68, D), measured from midway between their outer eye corners."""
+    return shapes - _BETWEEN_EYES @ shapes
+
+
 @cache
 def typical_head() -> Heads:
     """The typical face, frontal, as one head."""
@@ -55,11 +61,12 @@ def typical_head() -> Heads:
 def mesh_heads(meshes: Array) -> Heads:
     """The heads in the landmark network's meshes (N, 468, 3), by a rigid fit."""
     typical = typical_face()
-    rotations, frontal = align(meshes.astype(float), typical.mesh, typical.rigidity)
+    rotations, scales = align(meshes, typical.mesh, typical.rigidity)
     # The last row is the same however the picture is turned.
     x, y, z = rotations[:, 2].T
     turns = np.column_stack([np.arcsin(x.clip(-1, 1)), np.arctan2(-y, z)])
-    return Heads(np.degrees(turns), mesh_to_68(frontal))
+    shapes = from_eyes(mesh_to_68(meshes).astype(float)) @ (rotations / scales[:, None, None])
+    return Heads(np.degrees(turns), shapes)
 
 
 @cache
@@ -147,15 +154,21 @@ class Placed(NamedTuple):
         rolls = rotation_matrices(np.angle(self.factor, deg=True) * (0, 0, 1))
         return rotation_angles(rolls @ self.rotations)
 
-    def bend(self) -> Array:
-        """How the frontal shapes (N, 68, 2) must move to make up for the misses.
+    def _lift(self, moves: Array) -> Array:
+        """Moves (N, 36) of a turned head's points, in the face's plane, which a turn foreshortens."""
+        (a, b), (c, d) = self.rotations[:, :2, :2].transpose(1, 2, 0)
+        determinant = a * d - b * c
+        gain = determinant * (1 + _DAMPING) / (determinant**2 + _DAMPING)
+        inverse = (np.array([[d, -b], [-c, a]]) * gain).T
+        return (moves.reshape(-1, NUM_POINTS, 2) @ inverse).reshape(moves.shape)
 
-        Points are taken to move within the face's plane, which a turn foreshortens.
+    def bend(self, moves: Array | None = None) -> Array:
+        """How the frontal shapes (N, 68, 2) move to make up for the misses.
+
+        Or, given `moves` (N, 18, 2) of the points in the frame, to show those.
         """
-        plane = self.rotations[:, :2, :2]
-        lift = np.linalg.solve(plane @ plane.swapaxes(1, 2) + _DAMPING * np.eye(2), plane)
-        moves = self.misses.reshape(-1, NUM_POINTS, 2) @ (lift * (1 + _DAMPING))
-        return _follow(moves.reshape(self.misses.shape))
+        turned = self.misses if moves is None else _flat(_complex(moves) / self.factor)
+        return _follow(self._lift(turned))
 
     def show(self, shapes: Array) -> Array:
         """The heads' shapes in the frame (N, 68, 2), bent to pass through the tracked points."""

@@ -36,19 +36,14 @@ def rotation_angles(matrices: Array) -> Array:
 
 
 def align(shapes: Array, reference: Array, weights: Array) -> tuple[Array, Array]:
-    """Fit `reference` (P, 3) rigidly to shapes (N, P, 3), by weights (P,) that sum to 1.
+    """The rotations (N, 3, 3) and scales (N,) that best lay `reference` (P, 3) on shapes (N, P, 3).
 
-    Returns:
-        The rotations (N, 3, 3) from the reference to the shapes, and the shapes turned, scaled and
-        moved onto the reference.
+    `weights` (2, P) are the points' say in the rotation, and in the scale. Each row sums to 1.
     """
-    centre = weights @ reference
-    weighted = (reference - centre) * weights[:, None]
-    centred = shapes - (weights @ shapes)[:, None]
-    left, spread, right = np.linalg.svd(centred.swapaxes(1, 2) @ weighted)
-    handedness = np.linalg.det(left @ right)
-    left[:, :, 2] *= handedness[:, None]
-    spread[:, 2] *= handedness
+    centred = reference - (weights @ reference)[:, None]
+    weighted = centred * weights[..., None]
+    products = shapes.swapaxes(1, 2) @ np.concatenate(weighted, 1)
+    left, _, right = np.linalg.svd(products[..., :3])
+    left[..., 2] *= np.linalg.det(left @ right)[:, None]
     rotations = left @ right
-    scales = spread.sum(1) / (weighted * (reference - centre)).sum()
-    return rotations, centred @ (rotations / scales[:, None, None]) + centre
+    return rotations, (rotations * products[..., 3:]).sum((1, 2)) / (weighted[1] * centred[1]).sum()

@@ -10,6 +10,9 @@ from torchtrack.measures.rotations import Array
 
 TYPICAL_FACE_PATH = Path(__file__).with_name("typical_face.npz")
 
+# The largest yaw and pitch on which the network's bending was measured, in degrees.
+_MOST_TURNED = np.array([50, 25])
+
 # Where the mesh keeps each of iBUG's 68 points. Two indices mean their midpoint.
 # fmt: off
 _IN_MESH = (
@@ -31,6 +34,12 @@ def mesh_to_68(meshes: Array) -> Array:
     return (meshes[..., _FIRST, :] + meshes[..., _SECOND, :]) / 2
 
 
+def turn_terms(turns: Array) -> Array:
+    """Smooth functions (N, 4) of yaw and pitch (N, 2), which are 0 for a frontal head."""
+    yaw, pitch = np.sin(np.radians(turns.clip(-_MOST_TURNED, _MOST_TURNED))).T
+    return np.array([yaw, yaw * yaw, pitch, yaw * pitch]).T
+
+
 class TypicalFace(NamedTuple):
     """Lengths are in percent of the outer-eye distance, from midway between those corners.
 
@@ -38,10 +47,11 @@ class TypicalFace(NamedTuple):
 
     Attributes:
         mesh: (468, 3) the mean neutral face, seen from the front.
-        rigidity: (468,) each vertex's weight in the head's pose. They sum to 1.
+        rigidity: (2, 468) each vertex's weight in the head's rotation, and in its size.
         follow: (36, 136) how the 68 points move when the 18 do.
         expression: (36, 36) the covariance of the 18 points in one face's movements.
         identity: (36, 36) their covariance among neutral faces.
+        turning: (4, 136) how the network bends a turned face, for each of `turn_terms`.
     """
 
     mesh: Array
@@ -49,6 +59,7 @@ class TypicalFace(NamedTuple):
     follow: Array
     expression: Array
     identity: Array
+    turning: Array
 
 
 @cache
