@@ -20,7 +20,7 @@ FORMATS = ("torchtrack", "openface")
 RESAMPLERS = ("multinomial", "systematic")
 # The default number of particles, by method or mode. Those of the two papers are their own.
 PARTICLES = {"robust": 24, "thesis": 96, "joint": 12, "three": 100, "five": 100, "best": 100}
-RECIPES, DEFAULT_RECIPE = ("thesis", "geometry", "full"), "full"
+RECIPES, DEFAULT_RECIPE = ("thesis", "geometry", "full", "appearance"), "full"
 
 
 def check_choice(name: str, value: object, choices: Collection[object]) -> None:

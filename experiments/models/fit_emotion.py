@@ -1,4 +1,4 @@
-"""Fit the pretrained emotion model on synthetic faces.
+"""Fit the pretrained motion model on synthetic faces.
 
     python -m experiments.models.fit_emotion $TORCHTRACK_DATA/london
 
@@ -14,17 +14,19 @@ import numpy as np
 import pandas as pd
 import torch
 from sklearn.decomposition import PCA
-from sklearn.linear_model import Ridge
 from sklearn.svm import SVC
 
 from experiments.models.emotion_faces import GRIMACE, draw_pairs
-from torchtrack.emotion import EmotionClassifier
-from torchtrack.emotion.features import Array, Faces, geometry_features, proportions
-from torchtrack.emotion.keyframes import NEUTRAL, PRETRAINED_PATH, relaxation_features
-from torchtrack.face.lookout import find_landmarks
+from experiments.models.thinning import thin
+from torchtrack import EmotionClassifier, Tracks
+from torchtrack.emotion.features import Array, Faces, motion_features, proportions
+from torchtrack.emotion.neutral import relaxation_features
+from torchtrack.emotion.shipped import MOTION_PATH, NEUTRAL
+from torchtrack.face.finder import find_faces
 from torchtrack.io.frames import open_clip
 from torchtrack.io.reader import Frame
 from torchtrack.landmarks import MIRROR, POINT_NAMES, from_scheme
+from torchtrack.measures import head_pose
 from torchtrack.svm import Svm, save_model
 from torchtrack.svm.export import export_svc
 from torchtrack.synthetic import EMOTIONS
@@ -52,8 +54,8 @@ def mean_face(london: Path) -> Array:
     It lies half-way between the set's own marks and the landmark network's points.
     """
     marks = pd.read_csv(london / "neutral_points.csv", index_col="image")
-    meshes = (find_landmarks(read_grey(london / "neutral" / name)) for name in marks.index)
-    found = from_scheme(np.array([mesh for mesh in meshes if mesh is not None]), "mesh")
+    meshes = find_faces(read_grey(london / "neutral" / name) for name in marks.index)
+    found = from_scheme(np.concatenate([own[:1] for own in meshes]), "mesh")[..., :2]
     faces = np.concatenate([marks.to_numpy().reshape(len(marks), -1, 2), found]) @ (1, 1j)
     left, right = (faces[:, POINT_NAMES.index(f"eye_outer_{side}")] for side in ("left", "right"))
     mean = (100 * (faces.T - faces.mean(1)) / (right - left)).mean(1)
@@ -67,7 +69,8 @@ def draw_changes(rng: np.random.Generator, mean: Array) -> Samples:
     for label, name in enumerate(CLASSES):
         count, turned = NEUTRAL_PAIRS if name == NEUTRAL else EMOTION_PAIRS
         before, after = draw_pairs(rng, name, count, mean=mean, turned=turned)
-        features.append(geometry_features(Faces(after), Faces(before)))
+        faces = (Faces(each, head_pose(Tracks(each))[:, :2]) for each in (after, before))
+        features.append(motion_features(*faces))
         labels.append(np.full(count, label))
     return np.concatenate(features), np.concatenate(labels)
 
@@ -103,21 +106,6 @@ def draw_directions(rng: np.random.Generator, mean: Array) -> Samples:
     return np.concatenate(ending + starting), labels
 
 
-def thin(svm: Svm, features: Array, count: int) -> Svm:
-    """Nearly the same decision function on `features`, from `count` of the support vectors."""
-    vectors = svm.vectors[torch.linspace(0, len(svm.vectors) - 1, count).long()]
-    rows = torch.from_numpy(features).float()
-    targets = torch.cat([svm.decision(chunk) for chunk in rows.split(1024)])
-    kernel = torch.cdist((rows - svm.centre) @ svm.scale, vectors).square().neg().exp()
-    ridge = Ridge(alpha=1e-3).fit(kernel.double().numpy(), targets.double().numpy())
-    return replace(
-        svm,
-        vectors=vectors,
-        coefficients=torch.tensor(ridge.coef_).float().reshape(-1, count).T.contiguous(),
-        intercept=torch.tensor(ridge.intercept_).float().reshape(-1),
-    )
-
-
 def fit(
     draw: Callable[[], Samples], *, gamma: float, penalty: float, vectors: int, components: int = 24
 ) -> Svm:
@@ -136,7 +124,7 @@ def fit(
     fresh, truth = draw()
     decisions = svc.decision_function((fresh - centre) @ projection)
     whole = export_svc(svc, centre=centre, scale=projection, held_out=(decisions, truth))
-    thinned = thin(whole, features, vectors)
+    thinned = thin(whole, torch.from_numpy(features).float(), vectors, steps=1000)
     for svm in (whole, thinned):
         right = svm.probabilities(torch.from_numpy(fresh).float()).argmax(1).numpy() == truth
         print(
@@ -148,18 +136,18 @@ def fit(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("london", type=Path)
-    parser.add_argument("--output", type=Path, default=PRETRAINED_PATH)
+    parser.add_argument("--output", type=Path, default=MOTION_PATH)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     rng, mean = np.random.default_rng(options.seed), mean_face(options.london)
-    emotion = fit(lambda: draw_changes(rng, mean), gamma=0.7, penalty=2, vectors=1024)
+    emotion = fit(lambda: draw_changes(rng, mean), gamma=0.7, penalty=2, vectors=384)
     emotion = replace(emotion, slope=CAUTION * emotion.slope, bias=CAUTION * emotion.bias)
     model = EmotionClassifier(
-        emotion, classes=CLASSES, recipe="geometry", tracker_settings={}, every_frame=True
+        emotion, classes=CLASSES, recipe="motion", tracker_settings={}, every_frame=True
     ).to_file()
-    model.svms["expressive"] = fit(lambda: draw_faces(rng, mean), gamma=0.2, penalty=3, vectors=256)
+    model.svms["expressive"] = fit(lambda: draw_faces(rng, mean), gamma=0.2, penalty=3, vectors=128)
     model.svms["relaxes"] = fit(
-        lambda: draw_directions(rng, mean), gamma=0.3, penalty=3, vectors=512, components=40
+        lambda: draw_directions(rng, mean), gamma=0.3, penalty=3, vectors=256, components=40
     )
     save_model(options.output, model)
 

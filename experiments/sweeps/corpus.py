@@ -8,10 +8,10 @@ from typing import Any
 from filelock import FileLock
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from omegaconf import OmegaConf
-from torchtrack.analysis.run import FolderRun
 
 from torchtrack.analysis.methods import PointMethod
 from torchtrack.analysis.overview import REPORT, SUMMARY
+from torchtrack.analysis.run import FolderRun
 from torchtrack.errors import InputError
 from torchtrack.io.atomic import write_atomic
 from torchtrack.io.pointfiles import assign_points

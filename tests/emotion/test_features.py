@@ -5,7 +5,7 @@ import pytest
 
 from torchtrack.emotion import features
 from torchtrack.emotion.features import Faces
-from torchtrack.landmarks import INDEX, MIRROR
+from torchtrack.landmarks import MIRROR
 from torchtrack.synthetic.faces import face_model, rotate
 
 FACE = face_model().mean[:, :2].astype(float)
@@ -36,20 +36,3 @@ def test_the_thesis_features_are_unsigned_pixels():
     larger, smaller = (features.thesis_features(Faces(FACE * s), Faces(FACE)) for s in (1.1, 0.9))
     np.testing.assert_allclose(larger, smaller)
     np.testing.assert_allclose(larger, features.distances(FACE) / 10)
-
-
-def test_measures_are_in_percent_of_the_eye_distance():
-    moved = FACE.copy()
-    moved[INDEX["mouth_right"], 0] += 8
-    moved[INDEX["lip_bottom"], 1] += 5
-    moved[INDEX["lid_upper_left"], 1] += 4
-    np.testing.assert_allclose(features.measures(3 * moved, FACE), [0, -2, 8, 5], atol=0.02)
-
-
-def test_deformation_sees_a_smile_and_not_a_head_turn():
-    model = face_model()
-    turned = rotate(model.mean[None], np.radians([[30, 15, 20]]))[0]
-    faces = np.stack([turned, model.mean + model.actions[12]])[..., :2]
-    turn, smile = features.deformation(faces, FACE)
-    assert turn < 0.5
-    assert smile > 3

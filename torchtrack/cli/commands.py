@@ -96,17 +96,15 @@ def _fit(
     *,
     dataset: str,
     output: str,
-    recipe: str,
     classes: list[str] | None = None,
     **settings: Any,
 ) -> int:
     if classes is not None:
         classes = [name for each in classes for name in each.split(",") if name.strip()]
+    chosen = {name: settings.pop(name) for name in ("recipe", "model") if name in settings}
     tracker = PointConfig(**settings)
     with ProgressBar([]) as progress:
-        result = fit(
-            dataset, output, recipe=recipe, classes=classes, tracker=tracker, progress=progress
-        )
+        result = fit(dataset, output, classes=classes, tracker=tracker, progress=progress, **chosen)
     return _tell(result)
 
 

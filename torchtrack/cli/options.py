@@ -33,7 +33,7 @@ _EXAMPLES = {
     "parts": ["parts smile.mp4 --overlay", "parts smile.mp4 --mode best --detector adaboost"],
     "train": ["train labelled/ -o mine.npz", "train study.csv -o mine.npz --classes happy sad"],
     "train-parts": ["train-parts imm/ -o parts.npz"],
-    "evaluate": ["evaluate CK+/ --recipe thesis"],
+    "evaluate": ["evaluate CK+/ --recipe thesis", "evaluate held-out/ --model mine.npz"],
 }
 _LIMITED = ("num_particles", "seed", "face", "fps")
 _INPUT = "a video, a folder of frames, a tree of either, or a manifest with a `path` column"
@@ -143,6 +143,8 @@ def _train_parts(parser: _Parser) -> None:
 
 def _evaluate(parser: _Parser) -> None:
     _add_folder(parser, "torchtrack-evaluation")
+    text = "score this model, and fit nothing (default: cross-validate the recipe)"
+    parser.add_argument("--model", metavar="FILE|pretrained", help=text)
     _add_training(parser)
 
 
@@ -167,7 +169,7 @@ def _add_training(parser: _Parser) -> None:
     add = parser.add_argument
     add("dataset", metavar="DATASET", help=_DATASET)
     text = f"tracker and features (default: {DEFAULT_RECIPE})"
-    add("--recipe", choices=RECIPES, default=DEFAULT_RECIPE, help=text)
+    add("--recipe", choices=RECIPES, help=text)
     add(
         "--classes",
         nargs="+",

@@ -5,76 +5,36 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import torch
 
-from torchtrack.config import check_choice, check_count
-from torchtrack.emotion import keyframes
-from torchtrack.emotion.features import FEATURES, MEASURES, NUM_FEATURES, Array, Faces, measures
-from torchtrack.emotion.keyframes import NEUTRAL
-from torchtrack.emotion.reading import Reading, find_episodes
-from torchtrack.emotion.timeline import Timeline
+from torchtrack.config import check_choice
+from torchtrack.emotion import evidence
+from torchtrack.emotion.features import FEATURES, Array, Faces, motion_features
+from torchtrack.emotion.reading import Naming, Reading, Verdicts
+from torchtrack.emotion.shipped import MOTION_PATH, NEUTRAL, classify, shipped_file, shipped_svm
+from torchtrack.emotion.shots import survey
+from torchtrack.emotion.timeline import Timeline, in_chunks
 from torchtrack.errors import InputError
+from torchtrack.face import appearance as appearance_features
 from torchtrack.svm import ModelFile, Svm, load_model, save_model
 from torchtrack.tracks import Tracks
 
-# For a model with no neutral class, the face is at rest below this share of the clip's peak.
-_REST = 1 / 3
-
-
-def _timeline(tracks: Tracks, recipe: str) -> Timeline:
-    if not isinstance(tracks, Tracks):
-        raise InputError(f"expected Tracks, such as Tracks(points); got {type(tracks).__name__}")
-    timeline = Timeline(tracks)
-    if recipe == "full" and tracks.descriptors is None and len(timeline):
-        raise InputError(
-            "this model needs Tracks.descriptors: track with PointTracker(descriptors=True)"
-        )
-    return timeline
-
-
-def _reference(
-    timeline: Timeline, recipe: str, neutral_frame: int | None, baseline: Tracks | None
-) -> tuple[Faces, int | None, str]:
-    """The neutral face, its frame in this clip, and what to tell the user about it."""
-    if neutral_frame is not None:
-        if neutral_frame not in timeline.frames:
-            raise InputError(f"neutral frame {neutral_frame} has no face")
-        return timeline.faces(int(timeline.frames.searchsorted(neutral_frame))), neutral_frame, ""
-    source = timeline if baseline is None else _timeline(baseline, recipe)
-    if not len(source):
-        raise InputError("the baseline has no face")
-    place, expressive = (0, False) if recipe == "thesis" else keyframes.find_neutral(source)
-    frame, notes = int(source.frames[place]), []
-    if expressive:
-        where = "" if baseline is None else " of the baseline"
-        notes.append(
-            f"no frame{where} looks neutral; emotions are relative to frame {frame}{where}"
-        )
-    if baseline is None and len(timeline) == 1:
-        notes.append("only one frame has a face, so there is no movement to read")
-    return source.faces(place), frame if baseline is None else None, "; ".join(notes)
-
-
-def clip_features(tracks: Tracks, recipe: str, *, baseline: Tracks | None = None) -> Array:
-    """The features (D,) of a clip's peak, as a model trained by that recipe will see them."""
-    timeline = _timeline(tracks, recipe)
-    if len(timeline) < (2 if baseline is None else 1):
-        raise InputError("fewer than two frames have a face")
-    neutral = _reference(timeline, recipe, None, baseline)[0]
-    raw, strength = keyframes.find_strength(timeline, neutral)
-    peak = -1 if recipe == "thesis" else keyframes.find_peak(strength, raw)
-    return FEATURES[recipe](timeline.faces(peak), neutral)
+# A model that has not learnt rest takes a face for resting under this share of its shot's peak
+# intensity, and under this intensity if the pretrained motion model is this sure that it is.
+_REST_SHARE, _REST_INTENSITY, _REST_CHANCE = 1 / 3, 1.5, 0.6
+# Under this say, the motion model is not asked.
+_LEAST_SAY = 0.01
 
 
 class EmotionClassifier:
-    """Labels facial movement away from a neutral face. Get one from `pretrained` or `load`.
+    """Names the expression in tracks. Get one from `pretrained` or `load`.
 
     Attributes:
         classes: The names of the classes, in the order of all probabilities.
-        recipe: Which features it reads: `thesis`, `geometry` or `full`.
+        recipe: Which features it reads, against the neutral face.
         tracker_settings: The fields of `PointConfig` that its tracks should be made with.
         every_frame: Whether it was fitted on ordinary neutral frames too, and so can tell a peak
-            from speech or a head turn.
+            from speech or a head turn. Such a model names a clip by the evidence over time.
+        naming: How its probabilities become labels.
 
     >>> from torchtrack.synthetic import make_clip
     >>> points = make_clip("surprise", frames=10, size=(48, 64)).points
@@ -84,49 +44,69 @@ class EmotionClassifier:
 
     def __init__(
         self,
-        svm: Svm,
+        emotion: Svm,
         *,
         classes: Sequence[str],
         recipe: str,
         tracker_settings: Mapping[str, Any],
         every_frame: bool = False,
+        still: Sequence[str] = (NEUTRAL,),
+        appearance: Svm | None = None,
+        rest: Svm | None = None,
     ) -> None:
+        """
+        Args:
+            emotion: Tells the classes apart by the recipe's features.
+            still: The classes that describe a face at rest.
+            appearance: Tells the seven pretrained classes apart by one frame's appearance.
+            rest: Tells movement, its first class, from rest, by `motion_features`.
+        """
         check_choice("recipe", recipe, FEATURES)
-        if len(classes) != svm.num_classes:
-            raise InputError(f"expected {svm.num_classes} class names; got {len(classes)}")
-        if len(svm.centre) != NUM_FEATURES[recipe]:
-            raise InputError(f"expected {NUM_FEATURES[recipe]} features; got {len(svm.centre)}")
-        self._svm = svm
-        # A product's last bits depend on the number of threads. In float64, rounding hides them.
-        self._precise = svm.to("cpu", torch.float64)
+        if len(classes) != emotion.num_classes:
+            raise InputError(f"expected {emotion.num_classes} class names; got {len(classes)}")
+        if len(emotion.centre) != (count := sum(FEATURES[recipe].blocks)):
+            raise InputError(f"expected {count} features; got {len(emotion.centre)}")
+        self._emotion, self._appearance, self._rest = emotion, appearance, rest
         self.classes = tuple(map(str, classes))
         self.recipe = recipe
         self.tracker_settings = dict(tracker_settings)
         self.every_frame = every_frame
+        rule = "evidence" if every_frame else "last" if recipe == "thesis" else "strongest"
+        self.naming = Naming(self.classes, tuple(name for name in still if name in classes), rule)
 
     def __repr__(self) -> str:
         return f"EmotionClassifier({self.recipe}: {', '.join(self.classes)})"
 
     @classmethod
     def pretrained(cls) -> "EmotionClassifier":
-        """The model that ships, for the six emotions and `neutral`, fitted on synthetic faces."""
-        model = keyframes.pretrained_file()
-        return cls(model.svms["emotion"], **model.metadata)
+        """The model that ships, for the six emotions and `neutral`."""
+        metadata = shipped_file(MOTION_PATH).metadata
+        return cls._of({name: shipped_svm(name) for name in ("emotion", "appearance")}, **metadata)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "EmotionClassifier":
         """A model from `torchtrack train` or `save`."""
         model = load_model(path, kind="emotion")
         try:
-            return cls(model.svms["emotion"], **model.metadata)
+            return cls._of(model.svms, **model.metadata)
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"{path}: damaged emotion model ({error})") from error
+
+    @classmethod
+    def _of(
+        cls, svms: dict[str, Svm], *, appearance_version: int = 1, **metadata: Any
+    ) -> "EmotionClassifier":
+        check_choice("appearance_version", appearance_version, [appearance_features.VERSION])
+        others = {name: svms.get(name) for name in ("appearance", "rest")}
+        return cls(svms["emotion"], **others, **metadata)
 
     def to_file(self) -> ModelFile:
         """What `save` writes."""
         names = ("classes", "recipe", "tracker_settings", "every_frame")
         metadata = {name: getattr(self, name) for name in names}
-        return ModelFile("emotion", {"emotion": self._svm}, metadata=metadata)
+        metadata |= {"still": self.naming.still, "appearance_version": appearance_features.VERSION}
+        svms = {"emotion": self._emotion, "appearance": self._appearance, "rest": self._rest}
+        return ModelFile("emotion", {k: v for k, v in svms.items() if v}, metadata=metadata)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, without pickle."""
@@ -149,6 +129,11 @@ class EmotionClassifier:
             raise InputError("expected a list of Tracks; for one clip, pass [tracks]")
         return map(self.read, tracks)
 
+    @property
+    def needs_neutral(self) -> bool:
+        """Whether it reads nothing but movement, and so needs some face to compare with."""
+        return self._appearance is None
+
     def read(
         self, tracks: Tracks, *, neutral_frame: int | None = None, baseline: Tracks | None = None
     ) -> Reading:
@@ -156,54 +141,95 @@ class EmotionClassifier:
 
         Args:
             tracks: The clip's points, from any tool.
-            neutral_frame: The frame to compare the others with. By default the first with a face,
-                unless that one shows an expression that later relaxes.
+            neutral_frame: The frame to compare all others with. By default each shot has its own.
             baseline: Another recording of the same person, to take the neutral face from instead.
         """
-        timeline = _timeline(tracks, self.recipe)
-        if not len(timeline):
-            return Reading.empty(self.classes, len(tracks), "no face")
-        if neutral_frame is not None:
-            check_count("the neutral frame", neutral_frame, 0, len(tracks) - 1)
-            if baseline is not None:
-                raise InputError("give a neutral frame or a baseline, not both")
-        neutral, neutral_frame, message = _reference(timeline, self.recipe, neutral_frame, baseline)
-        rest = self.classes.index(NEUTRAL) if NEUTRAL in self.classes else None
-        if rest is None and baseline is None and len(timeline) == 1:
-            return Reading.empty(self.classes, len(tracks), message)
-
-        def classify(faces: Faces) -> Array:
-            features = torch.from_numpy(FEATURES[self.recipe](faces, neutral))
-            return self._precise.probabilities(features.double()).float().numpy()
-
-        # A class that wins no half of the window still leaves the sum above zero.
-        probabilities = timeline.smooth(timeline.map(classify)) + 1e-12
-        probabilities /= probabilities.sum(1, keepdims=True)
-        codes = probabilities.argmax(1)
-        raw, strength = keyframes.find_strength(timeline, neutral)
-        if self.recipe == "thesis":
-            peak = len(timeline) - 1
-        elif self.every_frame:
-            # Any frame that shows an emotion outranks all that don't.
-            eligible = (codes != rest) | (codes == rest).all()
-            peak = keyframes.find_peak(strength * (1 - probabilities[:, rest]) * eligible, raw)
-        else:
-            peak = keyframes.find_peak(strength, raw)
-        resting = strength < _REST * strength[peak] if rest is None else codes == rest
-
-        reading = Reading.empty(self.classes, len(tracks), message)
-        reading.emotion = self.classes[codes[peak]]
-        reading.probabilities = dict(zip(self.classes, probabilities[peak].tolist(), strict=True))
-        reading.neutral_frame, reading.peak_frame = neutral_frame, int(timeline.frames[peak])
-        reading.labels[timeline.frames] = np.array(self.classes, dtype=object)[codes]
-        reading.frame_probabilities[timeline.frames] = probabilities
-        reading.intensity[timeline.frames] = strength
-        changes = timeline.map(lambda faces: measures(faces.points, neutral.points))
-        for name, change in zip(MEASURES, changes.T, strict=True):
-            reading.measures[name][timeline.frames] = change
-        reading.episodes = find_episodes(
-            timeline, np.where(resting, -1, codes), strength, self.classes, peak
+        shots, movements, notes = survey(
+            tracks,
+            self.recipe,
+            neutral_frame=neutral_frame,
+            baseline=baseline,
+            needs_neutral=self.needs_neutral,
         )
-        seconds = np.bincount(codes, timeline.durations, len(self.classes))
-        reading.shares = dict(zip(self.classes, (seconds / seconds.sum()).tolist(), strict=True))
-        return reading
+        verdicts = Verdicts.blank(tracks.timestamps.numpy(), tracks.shot.numpy(), len(self.classes))
+        blind = []
+        for timeline, neutral, frame, intensity in shots:
+            frames, alone = timeline.frames, len(timeline) == 1 and neutral.timeline is timeline
+            verdicts.intensity[frames], verdicts.neutral_frames[frames] = intensity, frame
+            blind.append(alone and (self.needs_neutral or timeline.appearance is None))
+            if blind[-1] and not self.naming.still:
+                continue
+            face = neutral.face()
+            # A photograph is no reference for itself.
+            chances = self.judge(timeline, face, -np.inf if alone else neutral.score)
+            # A class that wins no half of the window still leaves the sum above zero.
+            chances = timeline.smooth(chances.astype(np.float32)) + 1e-12
+            verdicts.probabilities[frames] = chances / chances.sum(1, keepdims=True)
+            rest = self.judge_rest(timeline, face, intensity, intensity.max())
+            verdicts.rest[frames] = timeline.smooth(rest)
+        if blind and all(blind):
+            where = "" if len(shots) == 1 else " in each shot"
+            notes.append(f"only one frame{where} has a face, so there is no movement to read")
+        return Reading.of(verdicts, self.naming, movements, "; ".join(notes))
+
+    def judge(
+        self, timeline: Timeline, neutral: Faces, score: float, talk: Array | None = None
+    ) -> Array:
+        """Each frame's probabilities (N, K), before any smoothing.
+
+        Args:
+            timeline: The frames, with their pose.
+            neutral: The face to compare them with.
+            score: The log-odds that it is neutral.
+            talk: `evidence.speech` in those frames. By default it is taken from them alone.
+        """
+        if self._appearance is None or timeline.appearance is None:
+            return self._by_change(timeline, neutral, np.arange(len(timeline)))
+        if not (sure := evidence.sureness(score)):
+            return timeline.spread(classify(self._appearance, timeline.appearance))
+        if neutral.appearance is None:  # a baseline of bare points
+            return self._by_change(timeline, neutral, np.arange(len(timeline)))
+        samples = np.vstack([timeline.appearance, neutral.appearance])
+        adapted = evidence.adapt(samples, neutral.appearance, self._appearance.centre.numpy(), sure)
+        looks = classify(self._appearance, adapted)
+        if talk is None:
+            clock = np.cumsum(timeline.durations)
+            talk = evidence.speech(evidence.lip_distance(timeline.points), clock, clock)
+        say = sure * evidence.steadiness(Faces(timeline.points, timeline.pose), neutral, talk)
+        say[say < _LEAST_SAY] = 0
+        motion = np.ones((len(timeline), len(self.classes)))
+        if len(asked := np.flatnonzero(say)):
+            motion[asked] = self._by_change(timeline, neutral, asked)
+        return evidence.join(timeline.spread(looks[:-1]), motion, say, looks[-1])
+
+    def _by_change(self, timeline: Timeline, neutral: Faces, places: Any) -> Array:
+        recipe = FEATURES[self.recipe]
+
+        def chunk(rows: slice) -> Array:
+            faces = timeline.faces(places[rows], appearance=recipe.needs == "appearance")
+            return classify(self._emotion, recipe.features(faces, neutral))
+
+        return in_chunks(chunk, len(places))
+
+    def judge_rest(
+        self, timeline: Timeline, neutral: Faces, intensity: Array, peak: float
+    ) -> Array:
+        """(N,) 1 where a face is at rest, else 0; always 0 if the classes alone say that.
+
+        Args:
+            timeline: The frames, with their pose.
+            neutral: The face to compare them with.
+            intensity: (N,) their distance from it.
+            peak: The greatest such distance in their shot.
+        """
+        if self._rest is None and self.naming.still:
+            return np.zeros(len(timeline))
+        svm = self._rest or shipped_svm("emotion")
+        chances = in_chunks(
+            lambda rows: classify(svm, motion_features(timeline.faces(rows), neutral))[:, -1],
+            len(timeline),
+        )
+        if self._rest is not None:
+            return (chances > 0.5).astype(float)
+        slight = (intensity < _REST_INTENSITY) & (chances > _REST_CHANCE)
+        return (slight | (intensity < _REST_SHARE * peak)).astype(float)

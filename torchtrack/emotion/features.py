@@ -1,5 +1,6 @@
 """Numbers that describe a face, and how it differs from the neutral one."""
 
+from collections.abc import Callable
 from itertools import combinations
 from typing import NamedTuple
 
@@ -7,7 +8,9 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from torchtrack.landmarks import INDEX, MIRROR, NUM_POINTS, eye_distance
+from torchtrack.face.appearance import NUM_FEATURES
+from torchtrack.landmarks import INDEX, MIRROR, NUM_POINTS
+from torchtrack.ops.hog import HOG_LENGTH
 
 Array = NDArray[np.floating]
 
@@ -29,34 +32,25 @@ def _column(first: str, second: str) -> int:
 
 
 _EYES = _column("eye_outer_left", "eye_outer_right")
-# Each measure is the mean of these distances and their mirror images.
-_MEASURES = {
-    "brow_height": [
-        _column("brow_inner_left", "eye_inner_left"),
-        _column("brow_outer_left", "eye_outer_left"),
-    ],
-    "eye_opening": [_column("lid_upper_left", "lid_lower_left")],
-    "mouth_width": [_column("mouth_left", "mouth_right")],
-    "mouth_opening": [_column("lip_top", "lip_bottom")],
-}
-MEASURES = tuple(_MEASURES)
-
-# The points' depths in a typical face, in outer-eye distances, and their say in its pose.
-_DEPTH = np.array([31, 31, 7, 7, 0, 0, 8, 8, 9, 9, 24, 24, -8, -8, 36, 33, 18, 18]) / 100
-_STEADINESS = np.where(np.arange(NUM_POINTS) <= INDEX["eye_outer_right"], 1.0, 0.15)
+LIDS = _column("lid_upper_left", "lid_lower_left")
 # The nostrils, inner brows and upper lip; the outer eye corners and outer brows.
 _FRONT, _RIM = [0, 1, 10, 11, 14], [4, 5, 12, 13]
 
 
 class Faces(NamedTuple):
-    """Points (..., 18, 2) and, if there are any, their descriptors (..., 18, 36)."""
+    """What is known of some faces.
+
+    Attributes:
+        points: (..., 18, 2) in square pixels.
+        pose: (..., 2) yaw and pitch, in degrees.
+        descriptors: (..., 18, 36) the HOG around each point.
+        appearance: (..., A) as in `Tracks.appearance`.
+    """
 
     points: Array
+    pose: Array | None = None
     descriptors: Array | None = None
-
-    def at(self, index: int | slice | NDArray[np.integer]) -> "Faces":
-        descriptors = None if self.descriptors is None else self.descriptors[index]
-        return Faces(self.points[index], descriptors)
+    appearance: Array | None = None
 
 
 def distances(points: Array) -> Array:
@@ -80,7 +74,7 @@ def thesis_features(faces: Faces, neutral: Faces) -> Array:
     return np.abs(distances(faces.points) - distances(neutral.points))
 
 
-def _yaw(points: Array) -> Array:
+def _skew(points: Array) -> Array:
     """How far (...) the front of the face lies to one side of its rim, along the eyes' line."""
     eyes = points[..., INDEX["eye_outer_right"], :] - points[..., INDEX["eye_outer_left"], :]
     offset = points[..., _FRONT, :].mean(-2) - points[..., _RIM, :].mean(-2)
@@ -88,13 +82,9 @@ def _yaw(points: Array) -> Array:
 
 
 def geometry_features(faces: Faces, neutral: Faces) -> Array:
-    """The signed change of the proportions, and how far the head has turned: (..., 82).
-
-    A turn makes the face look longer. Knowing of it lets a model excuse that, and stay sensitive
-    to small movements while the head is still.
-    """
+    """The signed change of the proportions, and how far the nose has moved sideways: (..., 82)."""
     change = proportions(faces.points) - proportions(neutral.points)
-    turn = np.abs(_yaw(faces.points) - _yaw(neutral.points))
+    turn = np.abs(_skew(faces.points) - _skew(neutral.points))
     return np.concatenate([change, turn[..., None]], -1)
 
 
@@ -108,28 +98,45 @@ def full_features(faces: Faces, neutral: Faces) -> Array:
     return np.concatenate(blocks, -1)
 
 
-FEATURES = {"thesis": thesis_features, "geometry": geometry_features, "full": full_features}
-NUM_FEATURES = {
-    "thesis": NUM_DISTANCES,
-    "geometry": NUM_DISTANCES + 1,
-    "full": NUM_DISTANCES + 1 + 2 * NUM_POINTS * 36,
-}
+def motion_features(faces: Faces, neutral: Faces) -> Array:
+    """The signed change of the proportions, and the degrees that the head has turned: (..., 82).
 
-
-def measures(points: Array, neutral: Array) -> Array:
-    """The change (..., 4) of each of `MEASURES`, in percent of the outer-eye distance."""
-    change = proportions(points) - proportions(neutral)
-    return np.stack([change[..., columns].mean(-1) for columns in _MEASURES.values()], -1)
-
-
-def deformation(points: Array, neutral: Array) -> Array:
-    """How far points (T, 18, 2) have moved from `neutral` (18, 2), head motion aside.
-
-    It is the root mean square (T,), in percent of the outer-eye distance, of what no affine view
-    of the neutral face in 3-D explains.
+    A turn makes the face look longer. Knowing of it lets a model excuse that, and stay sensitive
+    to small movements while the head is still.
     """
-    shape = (neutral - neutral.mean(0)) / eye_distance(neutral)
-    basis = np.column_stack([shape, _DEPTH, np.ones(NUM_POINTS)])
-    fit = basis @ np.linalg.pinv(basis * _STEADINESS[:, None]) * _STEADINESS
-    residuals = (np.eye(NUM_POINTS) - fit) @ points
-    return 100 * np.sqrt((residuals**2).sum((1, 2)) / NUM_POINTS) / eye_distance(points)
+    assert faces.pose is not None
+    assert neutral.pose is not None
+    change = proportions(faces.points) - proportions(neutral.points)
+    return np.concatenate([change, np.abs(faces.pose - neutral.pose)[..., :1]], -1)
+
+
+def appearance_features(faces: Faces, neutral: Faces) -> Array:
+    """The motion features, the appearance, and its change: (..., 82 + 192 + 192)."""
+    assert faces.appearance is not None
+    assert neutral.appearance is not None
+    change = faces.appearance - neutral.appearance
+    return np.concatenate([motion_features(faces, neutral), faces.appearance, change], -1)
+
+
+class Recipe(NamedTuple):
+    """A kind of features. Stored models name theirs, so what one computes never changes.
+
+    Attributes:
+        features: Gives them, for some faces and the neutral one.
+        blocks: The length of each block of like features.
+        needs: The attribute of `Tracks`, and setting of `PointTracker`, that they are read from.
+    """
+
+    features: Callable[[Faces, Faces], Array]
+    blocks: tuple[int, ...]
+    needs: str | None = None
+
+
+_MOVES, _DESCRIPTORS = NUM_DISTANCES + 1, NUM_POINTS * HOG_LENGTH
+FEATURES = {
+    "thesis": Recipe(thesis_features, (NUM_DISTANCES,)),
+    "geometry": Recipe(geometry_features, (_MOVES,)),
+    "full": Recipe(full_features, (_MOVES, _DESCRIPTORS, _DESCRIPTORS), "descriptors"),
+    "motion": Recipe(motion_features, (_MOVES,)),
+    "appearance": Recipe(appearance_features, (_MOVES, NUM_FEATURES, NUM_FEATURES), "appearance"),
+}

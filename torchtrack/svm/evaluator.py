@@ -66,10 +66,14 @@ class Svm:
         """A copy on that device."""
         return Svm(**{name: value.to(device, dtype) for name, value in self.tensors().items()})
 
+    def scaled(self, features: Tensor) -> Tensor:
+        """Features (..., D) centred and scaled as the vectors are: (..., E)."""
+        centred = features - self.centre
+        return centred * self.scale if self.scale.ndim == 1 else centred @ self.scale
+
     def decision(self, features: Tensor) -> Tensor:
         """Decision values (..., P) for features (..., D), as `SVC.decision_function` with `ovo`."""
-        centred = features - self.centre
-        scaled = centred * self.scale if self.scale.ndim == 1 else centred @ self.scale
+        scaled = self.scaled(features)
         norms = scaled.square().sum(-1, keepdim=True)
         exponents = torch.cat([scaled, norms, torch.ones_like(norms)], -1) @ self._extended_vectors
         return exponents.clamp_(min=_LEAST_EXPONENT).exp_() @ self.coefficients + self.intercept
@@ -79,11 +83,15 @@ class Svm:
         return self.decision(features) * self.slope + self.bias
 
     def probabilities(self, features: Tensor) -> Tensor:
-        """Calibrated probabilities (..., K) for features (..., D).
+        """Calibrated probabilities (..., K) for features (..., D)."""
+        return self.couple(self.log_odds(features))
+
+    def couple(self, log_odds: Tensor) -> Tensor:
+        """Probabilities (..., K) from the pairs' log-odds (..., P).
 
         Each class gets 1 / (1 + the sum of the odds against it), which is exact wherever the pairs
         agree with each other, and is Platt's sigmoid for two classes.
         """
-        log_odds = self.log_odds(features).clamp(-30, 30)
+        log_odds = log_odds.clamp(-30, 30)
         shares = 1 / (1 + torch.cat([-log_odds, log_odds], -1).exp() @ self.pairs)
         return shares / shares.sum(-1, keepdim=True)

@@ -12,7 +12,6 @@ from torchtrack.io.clip import Clip
 from torchtrack.io.output import OutputFolder
 from torchtrack.io.tables import write_rows, write_table
 from torchtrack.training.evaluation import Evaluation, describe
-from torchtrack.training.recipes import to_classifier
 from torchtrack.viz.report import Card, Grid, write_report
 from torchtrack.viz.stills import make_stills
 
@@ -63,7 +62,7 @@ def _draw_confusion(path: Path, evaluation: Evaluation) -> None:
     panels = figure.subplots(1, len(results), squeeze=False)[0]
     for axes, (title, metrics) in zip(panels, results.items(), strict=True):
         counts, classes = np.array(metrics["confusion"]), metrics["classes"]
-        shares = counts / counts.sum(1, keepdims=True)
+        shares = counts / counts.sum(1, keepdims=True).clip(1)
         axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
         for (row, column), count in np.ndenumerate(counts):
             colour = "white" if shares[row, column] > 0.55 else "black"
@@ -80,11 +79,7 @@ def _cards(evaluation: Evaluation) -> Iterator[Card]:
     """Each clip as the model of its own fold reads it."""
     for clip, status, message in evaluation.failures:
         yield Card(name=clip.name, status=status, message=message, label=clip.label)
-    validation = evaluation.validation
-    models = [
-        to_classifier(pipeline, evaluation.recipe, evaluation.tracker)
-        for pipeline in validation.pipelines
-    ]
+    validation, models = evaluation.validation, evaluation.models()
     for index, sample in enumerate(evaluation.samples.rows):
         tracks, baseline = sample.load()
         reading = models[validation.folds[index]].read(tracks, baseline=baseline)

@@ -1,27 +1,42 @@
-"""The three recipes: which tracker each needs, and its scikit-learn pipeline."""
+"""The recipes: which tracker each needs, and its scikit-learn pipeline."""
 
-from dataclasses import replace
+from dataclasses import asdict
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 
-from torchtrack.config import DEFAULT_RECIPE, RECIPES, PointConfig, check_choice
+from torchtrack.config import DEFAULT_RECIPE, RECIPES, PointConfig, check_choice, make_config
 from torchtrack.emotion import EmotionClassifier
-from torchtrack.emotion.features import NUM_FEATURES
-from torchtrack.landmarks import NUM_POINTS
+from torchtrack.emotion.features import FEATURES
+from torchtrack.training.rest import Rest
 from torchtrack.training.search import SearchedSVC
 from torchtrack.training.transformers import BlockScaler, ReliefF
 
 # Settings that belong to one run, and so are not recorded in a model.
-_PER_RUN = ("seed", "face", "reanchor", "descriptors")
+_PER_RUN = ("seed", "face", "reanchor", "fps", "causal", "descriptors", "appearance")
+
+
+def _needed(recipe: str) -> dict[str, bool]:
+    """The tracker's settings that fill in what a recipe reads."""
+    needs = FEATURES[recipe].needs
+    return {"descriptors": False} | ({needs: True} if needs else {})
 
 
 def tracker_for(recipe: str, tracker: PointConfig | None) -> PointConfig:
-    """The tracker's settings, with the method and the descriptors that the recipe needs."""
+    """The tracker's settings, with the method and the outputs that the recipe needs."""
     check_choice("recipe", recipe, RECIPES)
     method = "thesis" if recipe == "thesis" else "robust"
-    return replace(tracker or PointConfig(), method=method, descriptors=recipe == "full")
+    return make_config(
+        PointConfig, asdict(tracker or PointConfig()) | {"method": method} | _needed(recipe)
+    )
+
+
+def tracker_of(model: EmotionClassifier, tracker: PointConfig | None) -> PointConfig:
+    """The settings that a model records, under those of `tracker` that are not the defaults."""
+    defaults = asdict(PointConfig())
+    own = {k: v for k, v in asdict(tracker or PointConfig()).items() if v != defaults[k]}
+    return make_config(PointConfig, model.tracker_settings | own)
 
 
 def make_pipeline(recipe: str = DEFAULT_RECIPE, *, seed: int = 0) -> Pipeline:
@@ -33,8 +48,7 @@ def make_pipeline(recipe: str = DEFAULT_RECIPE, *, seed: int = 0) -> Pipeline:
     if recipe == "thesis":
         steps = [("select", ReliefF(n_features=40)), ("scale", BlockScaler())]
         return Pipeline([*steps, ("svm", SearchedSVC(random_state=seed))])
-    starts = (NUM_FEATURES["geometry"], NUM_FEATURES["geometry"] + NUM_POINTS * 36)
-    scaler = BlockScaler(starts=starts if recipe == "full" else ())
+    scaler = BlockScaler(starts=tuple(np.cumsum(FEATURES[recipe].blocks)[:-1].tolist()))
     svm = SearchedSVC(class_weight="balanced", random_state=seed)
     return Pipeline([("scale", scaler), ("svm", svm)])
 
@@ -47,7 +61,9 @@ def fit_pipeline(
     return make_pipeline(recipe, seed=seed).fit(features, labels, svm__groups=groups)
 
 
-def to_classifier(pipeline: Pipeline, recipe: str, tracker: PointConfig) -> EmotionClassifier:
+def to_classifier(
+    pipeline: Pipeline, recipe: str, tracker: PointConfig, rest: Rest
+) -> EmotionClassifier:
     """A fitted pipeline as a classifier, with selection and scaling folded into its SVM."""
     centre, scale = pipeline["scale"].mean_, 1 / pipeline["scale"].scale_
     if "select" in pipeline.named_steps:
@@ -60,5 +76,7 @@ def to_classifier(pipeline: Pipeline, recipe: str, tracker: PointConfig) -> Emot
         pipeline["svm"].export(centre=centre, scale=scale),
         classes=pipeline.classes_,
         recipe=recipe,
-        tracker_settings=settings | {"descriptors": recipe == "full"},
+        tracker_settings=settings | _needed(recipe),
+        still=rest.still,
+        rest=rest.svm,
     )

@@ -1,19 +1,23 @@
 """From a data set's clips to rows of features."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from torchtrack.config import PointConfig
-from torchtrack.emotion import clip_features
+from torchtrack.emotion.shots import features_at, peak_shot
 from torchtrack.errors import InputError
 from torchtrack.io.clip import Clip
 from torchtrack.io.datasets import Dataset
 from torchtrack.tracks import Tracks
 from torchtrack.training.cache import Progress, load_tracks, track_clips
+from torchtrack.training.rest import RestExamples, rest_examples
+
+T = TypeVar("T")
 
 
 class Failure(NamedTuple):
@@ -44,11 +48,17 @@ class Sample(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Samples:
-    """A data set's N usable clips, with `features` (N, D), and those that were left out."""
+    """A data set's N usable clips, and those that were left out.
+
+    Attributes:
+        features: (N, D) each clip's features; for a finished model, its probabilities.
+        rest: Each clip's examples of rest and movement, if a model is to be fitted.
+    """
 
     rows: list[Sample]
     features: NDArray[np.floating]
     failures: list[Failure]
+    rest: Sequence[RestExamples] = ()
 
     @property
     def labels(self) -> NDArray[np.str_]:
@@ -60,25 +70,32 @@ class Samples:
         return None if None in subjects else np.array(subjects)
 
 
-def collect(
+def _baseline_of(clip: Clip) -> Clip | None:
+    """Its own; or for a stretch of a recording, the whole of that."""
+    if clip.baseline:
+        return Clip(clip.baseline)
+    if clip.start_s is None and clip.end_s is None:
+        return None
+    return Clip(clip.path, points=clip.points, face_index=clip.face_index)
+
+
+def examine(
     dataset: Dataset,
-    recipe: str,
     tracker: PointConfig,
     cache: Path,
-    *,
-    progress: Progress | None = None,
-) -> Samples:
-    """Track the clips, or find them in the cache, and keep only their features in memory."""
-    if len(dataset.classes) < 2:
-        raise InputError(
-            f"expected clips of at least two classes; got {', '.join(dataset.classes)}"
-        )
-    baselines = list(dict.fromkeys(clip.baseline for clip in dataset.clips if clip.baseline))
-    files = track_clips([*dataset.clips, *map(Clip, baselines)], tracker, cache, progress=progress)
+    look: Callable[[Tracks, Tracks | None], T],
+    progress: Progress | None,
+) -> tuple[list[Sample], list[T], list[Failure]]:
+    """Track the clips, or find them in the cache, and keep only what `look` takes from each.
+
+    It is given a clip's tracks and its baseline's, and raises `InputError` to leave the clip out.
+    """
+    baselines = list(dict.fromkeys(filter(None, map(_baseline_of, dataset.clips))))
+    files = track_clips([*dataset.clips, *baselines], tracker, cache, progress=progress)
     baseline_files = dict(zip(baselines, files[len(dataset.clips) :], strict=True))
-    rows, features, failures = [], [], []
+    rows, findings, failures = [], [], []
     for clip, file in zip(dataset.clips, files, strict=False):
-        baseline_file = baseline_files[clip.baseline] if clip.baseline else None
+        baseline_file = baseline_files[own] if (own := _baseline_of(clip)) else None
         if isinstance(file, InputError):
             failures.append(Failure(clip, "unreadable", str(file)))
             continue
@@ -88,16 +105,44 @@ def collect(
             continue
         tracks, baseline = Sample(clip, file, baseline_file).load()
         try:
-            features.append(clip_features(tracks, recipe, baseline=baseline))
+            findings.append(look(tracks, baseline))
             rows.append(Sample(clip, file, baseline_file, tracks.info.damage))
         except InputError as error:
             failures.append(Failure(clip, "no_face", str(error)))
-    if len({row.clip.label for row in rows}) < 2:
+    return rows, findings, failures
+
+
+def explain_shortage(what: str, dataset: Dataset, failures: list[Failure]) -> InputError:
+    return InputError(
+        f"{what}, as {len(failures)} of {len(dataset.clips)} clips failed; "
+        f"the first, {failures[0].clip.name}: {failures[0].message}"
+    )
+
+
+def collect(
+    dataset: Dataset,
+    recipe: str,
+    tracker: PointConfig,
+    cache: Path,
+    *,
+    progress: Progress | None = None,
+) -> Samples:
+    """What a recipe learns from each of a data set's clips."""
+    if len(dataset.classes) < 2:
         raise InputError(
-            f"fewer than two classes are left, as {len(failures)} of {len(dataset.clips)} clips "
-            f"failed; the first, {failures[0].clip.name}: {failures[0].message}"
+            f"expected clips of at least two classes; got {', '.join(dataset.classes)}"
         )
-    return Samples(rows, np.stack(features), failures)
+    rng = np.random.default_rng(tracker.seed)
+
+    def look(tracks: Tracks, baseline: Tracks | None) -> tuple[NDArray, RestExamples]:
+        shot, peak = peak_shot(tracks, recipe, baseline=baseline)
+        return features_at(shot, peak, recipe), rest_examples(shot, peak, rng)
+
+    rows, findings, failures = examine(dataset, tracker, cache, look, progress)
+    if len({row.clip.label for row in rows}) < 2:
+        raise explain_shortage("fewer than two classes are left", dataset, failures)
+    features, rest = zip(*findings, strict=True)
+    return Samples(rows, np.stack(features), failures, rest)
 
 
 def describe_failures(dataset: Dataset, samples: Samples) -> list[str]:

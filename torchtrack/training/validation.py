@@ -25,7 +25,7 @@ class Validation:
         labels: (N,) the true classes.
         probabilities: (N, K).
         folds: (N,) the fold that each was tested in.
-        pipelines: Each fold's fitted pipeline.
+        pipelines: Each fold's fitted pipeline; none if a finished model was tested.
         by_subject: Whether no subject was on both sides of a fold.
         notes: Why there are fewer folds than usual, if there are.
     """
@@ -49,7 +49,7 @@ class Validation:
             **score(confusion, self.classes.tolist()),
             "protocol": {
                 "folds": len(self.pipelines),
-                "split": "subject" if self.by_subject else "clip",
+                "split": ("subject" if self.by_subject else "clip") if self.pipelines else None,
             },
         }
 
@@ -57,15 +57,16 @@ class Validation:
 def score(confusion: NDArray[np.integer], classes: list[str]) -> dict[str, Any]:
     """The metrics of a confusion matrix, with Wilson's 95% interval for the accuracy."""
     right, count = int(confusion.trace()), int(confusion.sum())
-    recall = confusion.diagonal() / confusion.sum(1)
+    rows = zip(classes, confusion.diagonal().tolist(), confusion.sum(1).tolist(), strict=True)
+    recall = {name: found / total for name, found, total in rows if total}
     return {
         "n": count,
         "accuracy": right / count,
         "accuracy_interval": list(
             map(float, binomtest(right, count).proportion_ci(method="wilson"))
         ),
-        "mean_recall": float(recall.mean()),
-        "recall": dict(zip(classes, recall.tolist(), strict=True)),
+        "mean_recall": float(np.mean(list(recall.values()))),
+        "recall": recall,
         "classes": classes,
         "confusion": confusion.tolist(),
     }
