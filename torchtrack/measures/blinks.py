@@ -16,9 +16,9 @@ from torchtrack.measures.series import Flags
 _LONGEST, _QUICK = 0.6, 0.17
 # Shares of the opening nearby: a dip reaches the first, and a snap the second. Either lasts while
 # the lids are under the third.
-_DIP, _SNAP, _AJAR = 0.6, 0.42, 0.75
+_DIP, _SNAP, _AJAR = 0.72, 0.45, 0.82
 # Less movement than this is noise.
-_LEAST_CLOSING = 2.5
+_LEAST_CLOSING = 2.0
 # The most frames that a stream keeps, which is enough at 400 frames a second.
 _MOST_KEPT = 256
 
