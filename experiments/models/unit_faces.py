@@ -103,6 +103,8 @@ FAINT, LEAST_SEEN = (15, 17, 23), 0.2
 DRIFT = 0.8
 # The movements that each half's looks may tell of.
 SHOWN_IN = {"upper": (1, 2, 4, 5, 6, 7, 9), "lower": (6, 9, 10, 12, 15, 17, 20, 23, 24, 26)}
+# The share of the strongest movement at each intensity. FACS's lower levels are the narrower.
+LEVELS = (0, 0.12, 0.28, 0.5, 0.75, 1)
 # AU25's intensity at some gaps between the lips.
 GAPS, PARTED = (0.7, 2.5, 10, 25), (0, 1, 3, 5)
 # The shares of faces with their own neutral face, visible eyes, a visible mouth, a mesh, and, of
@@ -161,7 +163,7 @@ def draw_strengths(rng: np.random.Generator, count: int) -> Array:
     shares = np.array([share for share, _ in DISPLAYS.values()], float)
     tables = np.array([_table(units) for _, units in DISPLAYS.values()])
     shown = tables[rng.choice(len(tables), count, p=shares / shares.sum())]
-    onset = rng.uniform(0.2, 1.6, (count, 1)).clip(max=1)
+    onset = rng.uniform(0.05, 1.6, (count, 1)).clip(max=1)
     return (onset * draw(*shown.swapaxes(0, 1)) + draw(*_table(ASIDES))).clip(max=1)
 
 
@@ -202,8 +204,8 @@ def _errors(rng: np.random.Generator, people: Array, moves: Array, level: Array)
 
 def _move(
     rng: np.random.Generator, strengths: Array, expressions: dict[str, Array]
-) -> tuple[Array, Array, Array]:
-    """The faces' true moves (N, C), those that the network sees, and their units (N, 16)."""
+) -> tuple[Array, Array]:
+    """The faces' true moves (N, C), and those that the network sees."""
     count = len(strengths)
     true, missed = np.zeros((2, count, len(COORDINATES)))
     for strength, (unit, forms) in zip(strengths.T, FORMS.items(), strict=True):
@@ -218,10 +220,15 @@ def _move(
     seen = true - missed
     for names, limits in GAINS.items():
         seen[:, _among(names)] *= rng.uniform(*limits, (count, 1))
-    units = 5 * strengths[:, [list(FORMS).index(int(name[2:])) for name in ACTION_UNITS]]
+    return true, seen
+
+
+def _intensities(strengths: Array, true: Array) -> Array:
+    named = [list(FORMS).index(int(name[2:])) for name in ACTION_UNITS]
+    units = np.interp(strengths[:, named], LEVELS, range(6))
     gap = true[:, AT["gap_bottom_y"]] - true[:, AT["gap_top_y"]]
     units[:, ACTION_UNITS.index("AU25")] = np.interp(gap, GAPS, PARTED)
-    return true, seen, units
+    return units
 
 
 def _looks_of_movements(looks: Looks) -> Array:
@@ -240,7 +247,8 @@ def draw_examples(rng: np.random.Generator, count: int, sources: Sources) -> Exa
     strengths, resting = draw_strengths(rng, count), draw_strengths(rng, count)
     resting *= (own * (rng.random(count) < IMPURE) * rng.uniform(0, IMPURITY, count))[:, None]
     now, before = (_move(rng, each, sources.expressions) for each in (strengths, resting))
-    true, seen, units = (one - other for one, other in zip(now, before, strict=True))
+    true, seen = (one - other for one, other in zip(now, before, strict=True))
+    units = _intensities(strengths - resting, true)
 
     turns = rng.standard_normal((count, 2)) * (25, 12) * rng.random((count, 1)) ** 2
     level = rng.uniform(0.25, 1.3, (count, 1)) + np.abs(turns) @ [[1 / 30], [1 / 20]]
@@ -251,7 +259,8 @@ def draw_examples(rng: np.random.Generator, count: int, sources: Sources) -> Exa
 
     # The filter's moves are drawn toward the network's as time passes, and drift meanwhile.
     further = (true - seen) * rng.uniform(0, 0.9, (count, 1))
-    further += _errors(rng, sources.people, true, DRIFT * level)
+    drift = _errors(rng, sources.people, true, DRIFT * level)
+    further += drift * np.where(_among("lip corner"), 1.5, 1)
     further = further[:, : len(TRACKED)] * (meshed & filtered)[:, None]
 
     looks = (strengths - resting) @ _looks_of_movements(sources.looks)
@@ -261,4 +270,4 @@ def draw_examples(rng: np.random.Generator, count: int, sources: Sources) -> Exa
     looks += spread * _like(rng, sources.looks.residuals, count)
     looks[~(meshed & pictured)] = np.nan
     change = np.column_stack([places, further, looks, turns])
-    return Examples(change, own, eyes, mouth, units.clip(min=0))
+    return Examples(change, own, eyes, mouth, units)

@@ -35,7 +35,8 @@ def network_inputs(change: Array, own: Flags, eyes: Flags, mouth: Flags) -> tupl
 @cache
 def _layers() -> list[tuple[Array, Array]]:
     with np.load(NETWORK_PATH) as file:
-        return [(file[f"weights{at}"], file[f"biases{at}"]) for at in range(len(file) // 2)]
+        layers = range(len(file) // 2)
+        return [(file[f"weights{at}"].astype(float), file[f"biases{at}"]) for at in layers]
 
 
 def intensities(change: Array, own: Flags, eyes: Flags, mouth: Flags) -> Array:
@@ -47,9 +48,8 @@ def intensities(change: Array, own: Flags, eyes: Flags, mouth: Flags) -> Array:
         eyes: (N,) whether the eyes are visible.
         mouth: (N,) whether the mouth is.
     """
-    change, flags = network_inputs(change, own, eyes, mouth)
-    # Each face beside the same with no change, so that the neutral face scores exactly 0.
-    values = np.concatenate([np.stack([change, 0 * change]), np.stack([flags, flags])], 2)
-    for weights, biases in _layers():
-        values = np.maximum(values @ weights + biases, 0)
-    return (values[0] - values[1]).clip(0, 5)
+    values = np.concatenate(network_inputs(change, own, eyes, mouth), 1)
+    *hidden, (weights, biases) = _layers()
+    for layer, offsets in hidden:
+        values = np.maximum(values @ layer + offsets, 0)
+    return np.exp((values @ weights + biases).clip(-20, np.log(5)))
