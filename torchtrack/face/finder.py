@@ -21,7 +21,7 @@ Points = NDArray[np.floating]
 
 # A look is taken again if the face's own region differs from it by more than these: its centre, as
 # a share of its side; and its size and angle, as the length of their complex logarithm.
-_OFF_CENTRE, _OFF_AXIS = 0.05, 0.12
+_OFF_CENTRE, _OFF_AXIS = 0.025, 0.05
 _MOST_LOOKS = 3
 # A tile's side as a share of the picture's longer one, and the shortest side that is worth a look.
 _TILE, _SMALLEST_TILE = 0.4, 160
@@ -57,15 +57,11 @@ class Face(NamedTuple):
 
     @classmethod
     def of(cls, mesh: Mesh) -> "Face":
-        flat = as_complex(mesh)
-        turn = cmath.rect(1, cmath.phase(flat[263] - flat[33]))
-        level = flat / turn
-        low = complex(level.real.min(), level.imag.min())
-        high = complex(level.real.max(), level.imag.max())
-        side = max((high - low).real, (high - low).imag, 1) * MARGIN
-        return cls(
-            Region((low + high) / 2 * turn, side * turn), from_scheme(mesh, "mesh")[:, :2], mesh
-        )
+        """The face of a mesh, framed as MediaPipe frames it."""
+        low, high = mesh[:, :2].min(0), mesh[:, :2].max(0)
+        across = complex(*(mesh[263, :2] - mesh[33, :2]))
+        axis = cmath.rect(max(*(high - low).tolist(), 1) * MARGIN, cmath.phase(across))
+        return cls(Region(complex(*(low + high)) / 2, axis), from_scheme(mesh, "mesh")[:, :2], mesh)
 
 
 class Glance(NamedTuple):

@@ -17,6 +17,8 @@ from torchtrack.io.picture import Picture
 Mesh = NDArray[np.float32]
 # A face's region is this much larger than the face.
 MARGIN = 1.5
+# The middle of a crop in the mesh's coordinates, where mirrored crops give mirrored meshes.
+_MESH_CENTRE = 95.75
 _BATCH = {"cpu": 8}
 
 
@@ -80,7 +82,7 @@ class MeshNetwork(_Inference):
 
     def _placed(self, local: Mesh, region: Region) -> Mesh:
         step = region.axis / self.size
-        flat = (local[:, 0] + 1j * local[:, 1] - self.size / 2 * (1 + 1j)) * step + region.centre
+        flat = (local[:, 0] + 1j * local[:, 1] - _MESH_CENTRE * (1 + 1j)) * step + region.centre
         return np.stack([flat.real, flat.imag, local[:, 2] * abs(step)], 1, dtype=np.float32)
 
 

@@ -56,7 +56,7 @@ _KINDS = {
     "mouth": _Kind(doubt=0),
 }
 # The first frame's template has this weight at most. It fades in between these NCCs.
-_FIRST_WEIGHT, _UNLIKE, _ALIKE = 0.5, 0.3, 0.8
+_FIRST_WEIGHT, _UNLIKE, _ALIKE = 0.35, 0.3, 0.8
 # A measurement's error beyond its particles' spread: always, and for each unit of NCC below 1.
 _ERROR, _MISMATCH_ERROR = 0.2, 4.0
 # The crop moves ahead by this share of the head's latest motion.

@@ -18,7 +18,7 @@ from torchtrack.streaming.scene import Frame
 from torchtrack.tasks import Task, ask, patience
 
 # The seconds between a face's anchors, unless something calls for more.
-INTERVAL = 0.5
+INTERVAL = 0.4
 # The points whose patches show what the filter follows least well: a blink, and parting lips.
 WATCHED_POINTS = tuple(
     INDEX[name]
@@ -34,7 +34,7 @@ WATCHED_POINTS = tuple(
 # From those patches to the two parts, eyes and mouth.
 _PARTS = np.array([[1 / 2, 1 / 2, 0, 0, 0, 0], [0, 0, 1 / 4, 1 / 4, 1 / 4, 1 / 4]], np.float32).T
 # A part is unlike an anchor's below this NCC, as a share of what noise leaves between two frames.
-UNLIKE = 0.8
+UNLIKE = 0.88
 # The face has jumped where its patches' mean change from the frame before is above the first of
 # these, plus twice the usual change; or above the second.
 _JUMP, _SURE_JUMP = 0.12, 0.35

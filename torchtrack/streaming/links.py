@@ -12,7 +12,8 @@ from torchtrack.streaming.anchors import UNLIKE, Anchor, resemblance
 from torchtrack.streaming.model import Rows
 
 # A point that misses its anchor by this many percent of the eye distance calls for one in between.
-SPLIT = 5.0
+# That holds for a link of so many frames; a shorter one, which misleads less, may miss by more.
+_SPLIT, _SPLIT_FRAMES = 4.5, 15
 
 
 def sliced(rows: Rows, frames: slice) -> Rows:
@@ -80,7 +81,8 @@ class Link:
         # What is hidden at both ends shows nothing that an anchor would put right.
         is_seen = self.first.visible | self.last.visible
         scores = np.where(is_seen, either, 1).min(1)
-        if scores.min() >= UNLIKE and (self.misses.max() <= SPLIT or not is_seen.all()):
+        miss = self.misses.max() * (len(self) / _SPLIT_FRAMES) ** 0.5
+        if scores.min() >= UNLIKE and (miss <= _SPLIT or not is_seen.all()):
             return None
         return self.first.frame.number + 1 + int(scores.argmin())
 

@@ -9,18 +9,19 @@ from numpy.typing import NDArray
 from torchtrack.face.crop import Region
 from torchtrack.face.finder import Points
 from torchtrack.face.identity import Signature
+from torchtrack.landmarks import INDEX
 from torchtrack.streaming.anchors import Anchor
 from torchtrack.streaming.model import Rows
 from torchtrack.streaming.scene import Frame
 from torchtrack.streaming.smoother import Smoother
 
-# Variances, in percent of the eye distance, squared. A move's: always, and for each unit of NCC by
-# which the point's patch changed.
-STEP, CHANGE = 0.02, 3.0
+# Variances, in percent of the eye distance, squared. A move's is this polynomial in the NCC by which
+# the point's patch changed; and so many times that for the mouth's corners, which slide with the lips.
+_MOVE, _CORNERS = (0.02, 30.0, 500.0), 3.0
 # An anchor's: for the points, and for their `motion`, in which the filter has the say.
-ANCHOR = (1.0, 30.0)
+_ANCHOR = (1.0, 100.0)
 # The part of a segment's miss beyond this is the filter's fault, and adds to its moves' variance.
-SLIP = 4.0
+_SLIP = 4.0
 # What is left of the confidence for each part that is hidden.
 _HIDDEN = 0.6
 
@@ -59,7 +60,7 @@ class Tracklet:
         self._path = anchor.points.astype(np.float32).astype(np.float64)
         self._clock = np.zeros((len(self._path), 1))
         self._anchors: list[int] = []
-        self._smoother = Smoother(len(self._path), np.multiply(ANCHOR, not anchor.is_exact))
+        self._smoother = Smoother(len(self._path), np.multiply(_ANCHOR, not anchor.is_exact))
         self._note(anchor)
         self._keep(rows, anchor.visible[None], self._path[None], self._clock[None])
         self.remember(anchor)
@@ -78,15 +79,17 @@ class Tracklet:
         """
         path = rows["points"] + (self._path - before)
         change = rows.get("change", np.zeros(path.shape[:2]))
-        variances = STEP + CHANGE * change[..., None].clip(0)
+        change = change[..., None].clip(0)
+        variances = _MOVE[0] + (_MOVE[1] + _MOVE[2] * change) * change
+        variances[:, [INDEX["mouth_left"], INDEX["mouth_right"]]] *= _CORNERS
         if anchor is not None:
             miss = np.linalg.norm(anchor.points - path[-1] - self._gap, axis=1) / anchor.percent
             self.misses.append(float(miss.mean()))
-            variances += (miss[:, None] - SLIP).clip(0) ** 2 * variances / variances.sum(0)
+            variances += (miss[:, None] - _SLIP).clip(0) ** 2 * variances / variances.sum(0)
         clock = self._clock + variances.cumsum(0)
         self._path, self._clock, self.last = path[-1], clock[-1], last
         if anchor is not None:
-            self._smoother.add(self._clock, anchor.points - self._path, ANCHOR)
+            self._smoother.add(self._clock, anchor.points - self._path, _ANCHOR)
             self._note(anchor)
         self._keep(rows, visible, path, clock)
 
