@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from torchtrack.analysis import LiveAnalyzer as LiveAnalyzer
     from torchtrack.analysis import analyze as analyze
     from torchtrack.emotion import EmotionClassifier as EmotionClassifier
     from torchtrack.errors import InputError as InputError
@@ -24,6 +25,7 @@ _HOMES = {
     "analyze": "analysis",
     "EmotionClassifier": "emotion",
     "InputError": "errors",
+    "LiveAnalyzer": "analysis",
     "POINT_NAMES": "landmarks",
     "PartTracker": "parts",
     "PartTracks": "tracks",

@@ -120,9 +120,9 @@ class PointMethod(Method):
             model, self.extras["model"] = EmotionClassifier.load(model), content_digest(model)
         elif not isinstance(model, EmotionClassifier | None):
             raise InputError(f"model must be a classifier or its file; got {type(model).__name__}")
-        self._classifier = model or EmotionClassifier.pretrained()
-        self.config = make_config(PointConfig, self._classifier.tracker_settings | options)
-        self.summary_columns = Result.summary_columns(self._classifier.classes)
+        self.classifier = model or EmotionClassifier.pretrained()
+        self.config = make_config(PointConfig, self.classifier.tracker_settings | options)
+        self.summary_columns = Result.summary_columns(self.classifier.classes)
         self._baselines = Baselines(self.config)
 
     def prepare(self, clips: Sequence[Clip | Source]) -> str | None:
@@ -148,7 +148,7 @@ class PointMethod(Method):
             face=None,
             tracks=Tracks(np.empty((0, NUM_POINTS, 2))),
             manifest=dict(source.manifest),
-            reading=Reading.empty(self._classifier.classes, 0, ""),
+            reading=Reading.empty(self.classifier.classes, 0, ""),
         )
 
     def _results(
@@ -172,7 +172,7 @@ class PointMethod(Method):
         """The reading of the person's whole recording, and remarks on its neutral face."""
         tracks, frame, notes = person.whole, self._neutral_frame, []
         if not tracks.success.any():
-            return self._classifier.read(tracks), notes
+            return self.classifier.read(tracks), notes
         if baseline is not None:
             baseline = self._baselines.find(baseline, person, is_one_of_many=is_one_of_many)
             if baseline is None:
@@ -183,7 +183,7 @@ class PointMethod(Method):
         if is_one_of_many and is_absent:
             notes.append(f"this face is not in frame {frame}, so that is not its neutral frame")
             frame = None
-        return self._classifier.read(tracks, neutral_frame=frame, baseline=baseline), notes
+        return self.classifier.read(tracks, neutral_frame=frame, baseline=baseline), notes
 
 
 class PartMethod(Method):

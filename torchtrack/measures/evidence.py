@@ -67,7 +67,7 @@ def coordinates(shapes: Array) -> Array:
 
 
 def shape_terms(places: Array, turns: Array) -> Array:
-    """What a face's looks are predicted from (N, 21): its `COORDINATES`, and its turn either way."""
+    """What predicts a face's looks (N, 21): its `COORDINATES`, and its turn either way."""
     return np.column_stack([places, turn_terms(turns)[:, 1:3]])
 
 

@@ -155,7 +155,7 @@ class Placed(NamedTuple):
         return rotation_angles(rolls @ self.rotations)
 
     def _lift(self, moves: Array) -> Array:
-        """Moves (N, 36) of a turned head's points, in the face's plane, which a turn foreshortens."""
+        """Undo the turn's foreshortening of moves (N, 36), taking them to lie in the face's plane."""
         (a, b), (c, d) = self.rotations[:, :2, :2].transpose(1, 2, 0)
         determinant = a * d - b * c
         gain = determinant * (1 + _DAMPING) / (determinant**2 + _DAMPING)
