@@ -11,7 +11,7 @@ from typing import Any
 
 from filelock import FileLock
 from hydra.core.hydra_config import HydraConfig
-from hydra.utils import get_method, to_absolute_path
+from hydra.utils import get_method, get_original_cwd, to_absolute_path
 from omegaconf import DictConfig, OmegaConf
 
 from torchtrack import __version__
@@ -64,12 +64,17 @@ class Job:
         if isinstance(self.data, SyntheticData):
             return load_dataset(_synthetic(self.data, self.cache), classes=self.data.classes)
         if self.data.labelled:
-            return load_dataset(to_absolute_path(self.data.path), classes=self.data.classes)
-        return Dataset("manifest", find_clips([to_absolute_path(self.data.path)]), [])
+            return load_dataset(as_typed(self.data.path), classes=self.data.classes)
+        return Dataset("manifest", find_clips(as_typed(self.data.path)), [])
 
     def clips(self) -> list[Clip]:
         """This shard's clips."""
         return self.dataset().clips[self.shard.index :: self.shard.count]
+
+
+def as_typed(path: str) -> str:
+    """A path that the user gave: unchanged, unless Hydra was told to change the working folder."""
+    return path if Path(get_original_cwd()) == Path.cwd() else to_absolute_path(path)
 
 
 def _synthetic(data: SyntheticData, cache: Path) -> Path:

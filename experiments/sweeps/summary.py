@@ -5,6 +5,7 @@ python -m experiments.sweeps.summary multirun/DATE/TIME
 
 import argparse
 import json
+from collections.abc import Sequence
 from math import ceil
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 from omegaconf import DictConfig
 
+from torchtrack.config import check_choice
 from torchtrack.errors import InputError
 from torchtrack.io.atomic import atomic_path
 from torchtrack.io.tables import write_rows
@@ -112,9 +114,12 @@ def plot(table: pd.DataFrame, swept: list[str]) -> Figure:
     return figure
 
 
-def summarise(folder: Path) -> None:
-    """Write `summary.csv` and `summary.png`, and print the table."""
+def summarise(folder: Path, only: Sequence[str] = ()) -> None:
+    """Write `summary.csv` and `summary.png` of all metrics or `only` some, and print the table."""
     frame, swept, metrics = read_sweep(folder)
+    for name in only:
+        check_choice("a metric", name, metrics)
+    metrics = list(only) or metrics
     table = tabulate(frame, swept, metrics)
     with atomic_path(folder / "summary.csv") as partial:
         write_rows(partial, list(table), table.to_dict("records"))
@@ -135,4 +140,9 @@ class Summarise(Callback):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    summarise(parser.parse_args().folder)
+    parser.add_argument("metrics", nargs="*", help="by default, all")
+    arguments = parser.parse_args()
+    try:
+        summarise(arguments.folder, arguments.metrics)
+    except (InputError, OSError) as error:
+        parser.error(str(error))

@@ -207,11 +207,12 @@ def results(folder):
 def test_shards_resume_and_end_in_what_run_writes(corpus, launcher):
     with pytest.raises(SystemExit):
         main(["run", "clips", "-o", "whole", "--device", "cpu", "--workers", "1"])
-    shards = "experiment=run", "data.path=clips", "shard.count=3", f"launcher={launcher}"
+    shards = "experiment=run", "data.path=clips", "shard.count=2", f"launcher={launcher}"
     assert launch(*shards, "shard.index=0").returncode == 0
-    [first] = set(Path("results").glob("*.csv"))
+    first = Path("results/happiness.csv")
+    assert not Path("results/summary.csv").exists()
     written = first.stat().st_mtime_ns
-    done = launch(*shards, "shard.index=0,1,2")
+    done = launch(*shards, "shard.index=0,1", "experiment.workers=2")
     assert done.returncode == 0, done.stderr
     assert first.stat().st_mtime_ns == written
     assert results("results") == results("whole")

@@ -15,7 +15,7 @@ import cv2
 import torch
 from threadpoolctl import threadpool_limits
 
-from torchtrack.io.machine import limit_cores, memory_limit
+from torchtrack.io.machine import core_share, limit_cores, memory_limit
 
 # Takes a number of new frames; when an item ends, also that item and why it failed, or None.
 Tell = Callable[..., None]
@@ -102,7 +102,7 @@ def _run_pool(
     context: Any = multiprocessing.get_context("fork" if _can_fork() else "spawn")
     # Each worker's first item is set aside for it, in case another starts sooner and takes all.
     queue = _Queue(work, items, context.Value("q", count), context.SimpleQueue())
-    cores = max(cv2.getNumberOfCPUs() // count, 1)
+    cores = max(core_share() // count, 1)
     own_threads, others = cv2.getNumThreads(), set(multiprocessing.active_children())
     cv2.setNumThreads(1)  # ends OpenCV's threads, which a fork would wait for in vain
     pool = ProcessPoolExecutor(count, context, _start_worker, (queue, cores))
