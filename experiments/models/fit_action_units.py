@@ -37,7 +37,11 @@ def fit_network(examples: Examples) -> dict[str, Array]:
     whiten = axes / (spread + 0.02) ** 0.5 @ axes.T / inputs.std(0)[:, None]
     whitened = (inputs @ whiten).astype(np.float32)
     network = MLPRegressor(
-        loss="poisson", hidden_layer_sizes=HIDDEN, learning_rate_init=2e-3, alpha=0.02, random_state=SEED
+        loss="poisson",
+        hidden_layer_sizes=HIDDEN,
+        learning_rate_init=2e-3,
+        alpha=0.02,
+        random_state=SEED,
     )
     for size in BATCHES:
         network.set_params(batch_size=size)

@@ -23,6 +23,8 @@ Points = NDArray[np.floating]
 # a share of its side; and its size and angle, as the length of their complex logarithm.
 _OFF_CENTRE, _OFF_AXIS = 0.025, 0.05
 _MOST_LOOKS = 3
+# The networks may take a face that is upside down for an upright one, but below these log odds.
+_SURE = 22.0
 # A tile's side as a share of the picture's longer one, and the shortest side that is worth a look.
 _TILE, _SMALLEST_TILE = 0.4, 160
 # Where a face's region is under this share of the picture, there may be others too small to see.
@@ -42,11 +44,13 @@ _MEAN_REGION = Region(0.08j, 1.45)
 
 
 class Face(NamedTuple):
-    """A face in one picture: the region that frames it, its 18 points, and its mesh if any."""
+    """A face in one picture: the region that frames it and its 18 points; and, if the mesh network
+    saw it, its mesh and the log odds that it is a face."""
 
     region: Region
     points: Points
     mesh: Mesh | None = None
+    log_odds: float = math.inf
 
     @classmethod
     def around(cls, points: Points) -> "Face":
@@ -56,12 +60,17 @@ class Face(NamedTuple):
         )
 
     @classmethod
-    def of(cls, mesh: Mesh) -> "Face":
+    def of(cls, mesh: Mesh, log_odds: float = math.inf) -> "Face":
         """The face of a mesh, framed as MediaPipe frames it."""
         low, high = mesh[:, :2].min(0), mesh[:, :2].max(0)
         across = complex(*(mesh[263, :2] - mesh[33, :2]))
         axis = cmath.rect(max(*(high - low).tolist(), 1) * MARGIN, cmath.phase(across))
-        return cls(Region(complex(*(low + high)) / 2, axis), from_scheme(mesh, "mesh")[:, :2], mesh)
+        return cls(
+            Region(complex(*(low + high)) / 2, axis),
+            from_scheme(mesh, "mesh")[:, :2],
+            mesh,
+            log_odds,
+        )
 
 
 class Glance(NamedTuple):
@@ -114,10 +123,12 @@ class NetworkFinder:
 
     def look(self, picture: Picture, region: Region) -> Task[Face | None]:
         for _ in range(_MOST_LOOKS):
-            [mesh] = yield from ask(networks(self._device).mesh, [Look(picture, region)])
-            if mesh is None:
+            [(mesh, log_odds)] = yield from ask(
+                networks(self._device).mesh, [Look(picture, region)]
+            )
+            if not log_odds > 0:
                 return None
-            face, shown = Face.of(mesh), region
+            face, shown = Face.of(mesh, log_odds), region
             region = face.region
             is_centred = abs(region.centre - shown.centre) < _OFF_CENTRE * abs(region.axis)
             if is_centred and abs(cmath.log(region.axis / shown.axis)) < _OFF_AXIS:
@@ -162,8 +173,19 @@ class NetworkFinder:
     ) -> Task[list[Face]]:
         found = yield from gather(ask(job, [Look(picture, view)]) for job, view in views)
         regions = distinct([(region,) for [own] in found for region in own], known)
-        faces = yield from gather(self.look(picture, region) for (region,) in regions)
+        faces = yield from gather(self._upright(picture, region) for (region,) in regions)
         return distinct([face for face in faces if face], known)
+
+    def _upright(self, picture: Picture, region: Region) -> Task[Face | None]:
+        """The face in a detector's region, or the same upside down if that fits the mesh better."""
+        face = yield from self.look(picture, region)
+        if face is None or face.log_odds >= _SURE:
+            return face
+        view = Region(face.region.centre, -1.3 * face.region.axis)
+        [turned] = yield from ask(networks(self._device).near, [Look(picture, view)])
+        other = turned and (yield from self.look(picture, turned[0]))
+        is_better = other and other.log_odds > face.log_odds and other.region.overlaps(view)
+        return other if other and is_better else face
 
 
 def distinct(items: list[Any], known: Sequence[Region]) -> list[Any]:
@@ -187,4 +209,5 @@ def fit_meshes(images: Iterable[Any], meshes: Iterable[Mesh]) -> list[Mesh | Non
     """Each image's mesh from one look, framed by a rough one; None where no face is there."""
     pairs = zip(images, meshes, strict=True)
     looks = [Look(Picture(image), Face.of(mesh).region) for image, mesh in pairs]
-    return list(run(ask(networks(torch.device("cpu")).mesh, looks)))
+    fits = run(ask(networks(torch.device("cpu")).mesh, looks))
+    return [mesh if log_odds > 0 else None for mesh, log_odds in fits]

@@ -62,14 +62,14 @@ class _Inference:
 
 
 class MeshNetwork(_Inference):
-    """Gives each look's mesh (468, 3) in the picture's pixels, or None if it shows no face."""
+    """Gives each look's mesh (468, 3) in the picture's pixels, and the log odds of a face there."""
 
     name, size, darkest, outputs = REFINED_MESH, 192, 0.0, (6, 0, (1, 2, 3))
     patience = 1
 
-    def __call__(self, looks: list[Look]) -> list[Mesh | None]:
+    def __call__(self, looks: list[Look]) -> list[tuple[Mesh, float]]:
         return [
-            self._placed(row[1:].reshape(-1, 3), look.region) if row[0] > 0 else None
+            (self._placed(row[1:].reshape(-1, 3), look.region), float(row[0]))
             for look, row in zip(looks, self._rows(looks), strict=True)
         ]
 

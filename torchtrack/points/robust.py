@@ -250,6 +250,6 @@ class Robust(Model[RobustState]):
     ) -> Report:
         details = {"descriptors": describe_points(crops, points)} if self._describes else {}
         if self._watched is not None:
-            details["change"] = 1 - (templates * before.recent).sum(-1)
+            details["change"] = (templates - before.recent).square_().sum(-1).mul_(0.5)
             details["patches"] = templates.index_select(1, self._watched)
         return details

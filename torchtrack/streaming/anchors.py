@@ -36,10 +36,11 @@ _PARTS = np.array([[1 / 2, 1 / 2, 0, 0, 0, 0], [0, 0, 1 / 4, 1 / 4, 1 / 4, 1 / 4
 # A part is unlike an anchor's below this NCC, as a share of what noise leaves between two frames.
 UNLIKE = 0.88
 # The face has jumped where its patches' mean change from the frame before is above the first of
-# these, plus twice the usual change; or above the second.
-_JUMP, _SURE_JUMP = 0.12, 0.35
-# Two frames in a row show one person if their likeness is at least this.
-SAME_PERSON = 0.8
+# these: plus twice the usual change, up to the second, unless the whole picture has changed too.
+_JUMP, _NOISE_ALLOWANCE = 0.1, 0.15
+# Two frames in a row show one person if their likeness is at least this, or if a fifth of the
+# points' patches changed by less than this.
+SAME_PERSON, _UNCHANGED = 0.8, 0.035
 _EYE_DISTANCE = 0.34
 
 
@@ -75,12 +76,13 @@ class Anchor:
             *(as_complex(own[:NUM_POINTS]) for own in (self.points, points))
         )
 
-    def follows(self, before: "Anchor") -> bool:
-        """Whether this can be the person of the frame before, after a jump in place or in looks."""
+    def follows(self, before: "Anchor", change: NDArray[np.float32]) -> bool:
+        """Whether this is the person of the frame before, though the points' patches `change`d."""
         if self.signature is None or before.signature is None:
             return True
-        is_partly_hidden = not (self.visible & before.visible).all()
-        return is_partly_hidden or likeness(self.signature, before.signature) >= SAME_PERSON
+        if not (self.visible & before.visible).all() or np.quantile(change, 0.2) < _UNCHANGED:
+            return True
+        return likeness(self.signature, before.signature) >= SAME_PERSON
 
 
 def resemblance(patches: NDArray[np.float32], other: NDArray[np.float32], noise: Any) -> Any:
@@ -88,13 +90,16 @@ def resemblance(patches: NDArray[np.float32], other: NDArray[np.float32], noise:
 
     `noise` (P,) is the usual change between two frames.
     """
-    ceiling = np.maximum(1 - noise[list(WATCHED_POINTS)], 0.3)
-    return (np.einsum("...nk,nk->...n", patches, other) / ceiling) @ _PARTS
+    # This is their NCC, except that two flat patches are alike.
+    differences = patches - other
+    alike = 1 - np.einsum("...k,...k->...", differences, differences) / 2
+    return (alike / np.maximum(1 - noise[list(WATCHED_POINTS)], 0.3)) @ _PARTS
 
 
-def is_jump(change: NDArray[np.float32], noise: NDArray[np.float32]) -> NDArray[np.bool_]:
-    """Which of the points' changes (..., P) are too sudden to be taken on trust."""
-    return change.mean(-1) > min(_JUMP + 2 * noise.mean(), _SURE_JUMP)
+def is_jump(change: NDArray[np.float32], noise: NDArray[np.float32], is_jolted: Any) -> Any:
+    """Which frames' changes (..., P) of the points are too sudden to be taken on trust."""
+    allowance = min(2 * noise.mean(), _NOISE_ALLOWANCE) * np.logical_not(is_jolted)
+    return change.mean(-1) > _JUMP + allowance
 
 
 @patience(2)

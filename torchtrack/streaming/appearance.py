@@ -25,14 +25,15 @@ class Describer:
     def __init__(self, device: torch.device) -> None:
         self._device = device
 
-    def describe(self, sightings: Sequence[Sighting], fps: float) -> Task[None]:
-        """Describe every few frames of these, and the first of each tracklet."""
+    def describe(self, sightings: Sequence[Sighting], fps: float, *, ends: bool) -> Task[None]:
+        """Describe every few frames of these, each tracklet's first, and with `ends` its latest."""
         spacing = max(round(fps / _RATE), _LEAST_SPACING)
         chosen = [
             (tracklet, frame, own[:NUM_POINTS])
             for tracklet, frames, points in sightings
             for frame, own in zip(frames, points, strict=True)
-            if frame.number % spacing == 0 or frame.number == tracklet.first.number
+            if frame.number % spacing == 0
+            or frame.number in (tracklet.first.number, ends and tracklet.last.number)
         ]
         rows = yield from ask(self._describe_all, [(own.picture, at) for _, own, at in chosen])
         for (tracklet, frame, _), row in zip(chosen, rows, strict=True):

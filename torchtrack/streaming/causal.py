@@ -143,9 +143,19 @@ class CausalDriver(Driver):
         region = follower.anchor.region_at(follower.points) if is_held else follower.region
         anchor = None
         if self._is_anchored:
-            is_broken = frame.is_sudden or not is_held or is_jump(rows["change"][0], follower.noise)
+            is_broken = (
+                frame.is_sudden
+                or not is_held
+                or is_jump(rows["change"][0], follower.noise, frame.is_jolted)
+            )
             if is_broken or self._needs_anchor(follower, rows):
-                if not (anchor := (yield from self._anchor(follower, frame, region, is_broken))):
+                if not (
+                    anchor := (
+                        yield from self._anchor(
+                            follower, frame, region, rows["change"][0] if is_broken else None
+                        )
+                    )
+                ):
                     return None
                 rows = rows | {"success": np.ones(1, bool)}
                 yield from self._restart(follower, anchor, None)
@@ -177,16 +187,15 @@ class CausalDriver(Driver):
         return follower.waited > 1 and alike.min() < UNLIKE
 
     def _anchor(
-        self, follower: _Follower, frame: Frame, region: Region, is_broken: bool
+        self, follower: _Follower, frame: Frame, region: Region, jump: NDArray[np.float32] | None
     ) -> Task[Anchor | None]:
         """The face's anchor in this frame, unless it has gone, or has become someone else's."""
         looks = [self._maker.look(frame, region)]
-        if is_broken and follower.waited > 1 and follower.glimpse:
+        if jump is not None and follower.waited > 1 and follower.glimpse:
             looks.append(self._maker.look(Frame(0, 0, follower.glimpse), whole(follower.glimpse)))
         anchor, *glimpsed = yield from gather(looks)
-        if anchor is None or (
-            is_broken and not anchor.follows([follower.anchor, *glimpsed][-1] or anchor)
-        ):
+        before = glimpsed[0] if glimpsed else follower.anchor
+        if anchor is None or (jump is not None and before and not anchor.follows(before, jump)):
             return None
         # Of two that have come to follow one face, the one that had less far to go keeps it.
         own = anchor.face.region

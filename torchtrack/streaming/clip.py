@@ -80,7 +80,9 @@ class ClipTracker:
         self._driver = self._driver or (yield from self._make_driver(frames[0]))
         sightings = yield from self._driver.advance(frames)
         if self._engine.describer:
-            yield from self._engine.describer.describe(sightings, self._fps)
+            yield from self._engine.describer.describe(
+                sightings, self._fps, ends=isinstance(self._driver, OfflineDriver)
+            )
         return sightings
 
     def forget(self) -> None:

@@ -18,7 +18,7 @@ from torchtrack.tasks import Task, gather
 FORWARD, BACKWARD = 1, -1
 # A segment whose points miss by more than this on average, in percent of the eye distance, has not
 # arrived, and is tracked again from an anchor halfway.
-ASTRAY = 7.0
+_ASTRAY = 7.0
 
 
 class Linker:
@@ -112,7 +112,8 @@ class Linker:
         _, rest = yield from self._filter.track(state, pictures, numbers[0])
         rows = {name: np.concatenate([first[name], rest[name]]) for name in rest}
         noise = np.sort(rest["change"], 0)[(len(numbers) - 1) // 2] * (len(numbers) > 2)
-        is_broken = ~rest["success"] | is_jump(rest["change"], noise)
+        is_jolted = [self._frames[max(number, number - way)].is_jolted for number in numbers]
+        is_broken = ~rest["success"] | is_jump(rest["change"], noise, is_jolted)
         is_broken[-1] |= max(numbers[-1], numbers[-1] - way) in self._cuts
         reach = max(int(is_broken.argmax()), 1) if is_broken.any() else len(numbers)
         while reach:
@@ -132,10 +133,14 @@ class Linker:
         if end is None or end in self.links[-way] or anchor in self.links[way]:
             return None
         link = Link.of(anchor, end, rows, noise)
-        is_astray = link.misses.mean() > ASTRAY
+        is_astray = link.misses.mean() > _ASTRAY
         if steps > 1:
             return None if is_astray else link
-        return None if (is_broken or is_astray) and not end.follows(anchor) else link
+        return (
+            None
+            if (is_broken or is_astray) and not end.follows(anchor, rows["change"][1])
+            else link
+        )
 
     def _refine(self, link: Link) -> Task[None]:
         """Add anchors where the filter may have missed what the eyes or the lips did."""

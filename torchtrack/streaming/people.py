@@ -59,7 +59,9 @@ class Person:
 
     def _goes_on(self, tracklet: Tracklet) -> bool:
         """Whether the tracklet follows a short gap, after which it must be the same person."""
-        if tracklet.first.time - self.latest.last.time > _LONGEST_GAP or self._gap(tracklet) == 1:
+        before, after = self.latest.last, tracklet.first
+        is_cut = self._gap(tracklet) == 1 and before.size == after.size
+        if is_cut or after.time - before.time > _LONGEST_GAP:
             return False
         if self.is_before_cut(tracklet):
             return self._likeness(tracklet) >= SAME_PERSON

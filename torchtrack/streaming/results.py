@@ -68,7 +68,9 @@ def lay_out(person: Person | None, points: int, timing: Timing, info: ClipInfo) 
             sampled.setdefault(name, []).extend(pairs)
     success = rows["success"]
     if "points" in rows:
-        rows["visible"] &= _in_frame(rows["points"], timing.sizes) & success[:, None]
+        in_frame = _in_frame(rows["points"], timing.sizes)
+        success &= in_frame.any(1) | (points > NUM_POINTS)
+        rows["visible"] &= in_frame[:, [0, 2]] & in_frame[:, [1, 2]] & success[:, None]
         for name, values in rows.items():
             if values.dtype.kind == "f" and name != "confidence":
                 values[~success] = np.nan
@@ -81,10 +83,9 @@ def lay_out(person: Person | None, points: int, timing: Timing, info: ClipInfo) 
 
 
 def _in_frame(points: NDArray[np.floating], sizes: NDArray[np.integer]) -> NDArray[np.bool_]:
-    """Whether the middles of both eyes, and that of the mouth, are in each frame: (T, 2)."""
+    """Whether the middle of each eye, and that of the mouth, is in each frame: (T, 3)."""
     middles = points[:, _MIDDLES].sum(2) / 2
-    inside = ((middles >= 0) & (middles < sizes[:, None])).all(2)
-    return np.stack([inside[:, 0] & inside[:, 1], inside[:, 2]], 1)
+    return ((middles >= 0) & (middles < sizes[:, None])).all(2)
 
 
 def prominence(person: Person) -> tuple[bool, float]:

@@ -17,9 +17,9 @@ from torchtrack.io.picture import Picture
 from torchtrack.tasks import Task
 
 _CELLS = 28
-# A change is the mean difference of two thumbnails over their contrast. It is sudden above this,
-# and, in a video, only if it is also this many times the recent ones.
-_SUDDEN, _SPIKE = 0.15, 3.0
+# A change is the mean difference of two thumbnails over their contrast. Above this it is a jolt,
+# which in a video is sudden only if it is also this many times the recent changes.
+_JOLT, _SPIKE = 0.15, 3.0
 # A cell that has changed by this share of the contrast, or these grey levels, may hold a new face.
 _NEW_SHARE, _NEW_LEVELS = 0.3, 6
 # The seconds between searches while there is a face, and while there is none.
@@ -33,7 +33,8 @@ class Frame(NamedTuple):
 
     Attributes:
         scene: How many sudden changes there have been, up to and with this frame.
-        is_sudden: Whether it is the first, or so unlike the one before that it may follow a cut.
+        is_jolted: Whether it is much unlike the frame before.
+        is_sudden: Whether it is the first, or so unusually unlike it that it may follow a cut.
     """
 
     number: int
@@ -41,6 +42,7 @@ class Frame(NamedTuple):
     picture: Picture
     thumbnail: NDArray[np.float32] | None = None
     scene: int = 0
+    is_jolted: bool = False
     is_sudden: bool = False
 
 
@@ -84,12 +86,13 @@ class Scene:
             changes /= np.maximum(contrasts[1:], contrasts[:-1])
             for frame, thumbnail, change in zip(own, thumbnails, changes.tolist(), strict=True):
                 is_sudden = size != self._size or (
-                    change > _SUDDEN
-                    and (self._is_photos or change > _SPIKE * median(self._changes))
+                    change > _JOLT and (self._is_photos or change > _SPIKE * median(self._changes))
                 )
                 self._changes.append(change)
                 self._size, self._count = size, self._count + is_sudden
-                observed.append(Frame(*frame[:3], thumbnail, self._count, is_sudden))
+                observed.append(
+                    Frame(*frame[:3], thumbnail, self._count, change > _JOLT, is_sudden)
+                )
             self._latest = thumbnails[-1].copy()
         return observed
 

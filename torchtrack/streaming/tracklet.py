@@ -15,9 +15,9 @@ from torchtrack.streaming.model import Rows
 from torchtrack.streaming.scene import Frame
 from torchtrack.streaming.smoother import Smoother
 
-# Variances, in percent of the eye distance, squared. A move's is this polynomial in the NCC by which
-# the point's patch changed; and so many times that for the mouth's corners, which slide with the lips.
-_MOVE, _CORNERS = (0.02, 30.0, 500.0), 3.0
+# Variances, in percent of the eye distance, squared. A move's is this polynomial in the NCC by
+# which the point's patch changed; and so many times that for the mouth's corners, which slide.
+_MOVE, _CORNERS = (0.02, 30.0, 400.0), 2.5
 # An anchor's: for the points, and for their `motion`, in which the filter has the say.
 _ANCHOR = (1.0, 100.0)
 # The part of a segment's miss beyond this is the filter's fault, and adds to its moves' variance.
@@ -32,11 +32,12 @@ class End(NamedTuple):
     number: int
     time: float
     scene: int
+    size: tuple[int, int]
     region: Region
 
     @classmethod
     def of(cls, frame: Frame, region: Region) -> "End":
-        return cls(frame.number, frame.time, frame.scene, region)
+        return cls(frame.number, frame.time, frame.scene, frame.picture.size, region)
 
 
 class Tracklet:
