@@ -76,3 +76,43 @@ def test_views_and_frame_folders_give_the_same_points_as_a_clean_array(here, smi
     clean, *others = tt.analyze([frames, reversed_view, planar, "frames"], device="cpu")
     for other in others:
         np.testing.assert_allclose(other.tracks.points, clean.tracks.points, atol=0.3)
+
+
+def test_one_clip_needs_no_list_and_takes_a_rate(smile):
+    [result] = tt.analyze(smile.frames[:4], points=smile.points[0].tolist(), fps=10, reanchor=False)
+    assert result.tracks.timestamps.tolist() == [0, 0.1, 0.2, 0.3]
+    assert result.summary()["duration"] == 0.4
+    np.testing.assert_allclose(result.tracks.points[0], smile.points[0], atol=0.01)
+
+
+@pytest.mark.parametrize("kind", ["path", "array", "tracks", "list"])
+def test_a_baseline_supplies_the_neutral_face(here, smile, kind):
+    rest = smile.frames[[0] * 3]
+    baseline = {"path": "rest.mp4", "array": rest, "list": [rest]}.get(kind)
+    if kind == "tracks":
+        baseline = tt.PointTracker().track(rest)
+    [result] = tt.analyze("held.mp4", baseline=baseline)
+    assert (result.emotion, result.summary()["neutral_frame"]) == ("happiness", None)
+    assert result.summary()["mouth_width_mean"] > 5
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"particles": 8}, "'particles'"),
+        ({"face": "both"}, "'both'"),
+        ({"model": 3}, "int"),
+        ({"baseline": ["a", "b"]}, "each of 1 clips; got 2"),
+        ({"baseline": 3}, "int"),
+        ({"points": np.ones((68, 2))}, "got 68"),
+    ],
+)
+def test_a_wrong_keyword_is_an_input_error(options, cause):
+    with pytest.raises(tt.InputError, match=cause):
+        tt.analyze("never opened.mp4", **options)
+
+
+def test_many_failures_give_a_few_warnings():
+    with pytest.warns(UserWarning, match="no such file|more clips") as caught:
+        results = tt.analyze([f"gone/{number}.mp4" for number in range(500)])
+    assert (len(results), len(caught)) == (500, 11)

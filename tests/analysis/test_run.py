@@ -1,6 +1,5 @@
 """`torchtrack run`, from the command line to the files."""
 
-import csv
 import errno
 import shutil
 from pathlib import Path
@@ -11,27 +10,13 @@ import pandas as pd
 import pytest
 
 import torchtrack as tt
+from tests.analysis.commands import rows, run, stamp
 from torchtrack.analysis import writing
-from torchtrack.cli import main
-from torchtrack.io.encode import write_video
 from torchtrack.io.frames import open_clip
+from torchtrack.io.video import VideoReader
+from torchtrack.viz.overlay import OverlayWriter
 
 CLASSES = ["anger", "disgust", "fear", "happiness", "sadness", "surprise", "neutral"]
-
-
-def run(*arguments, command="run"):
-    with pytest.raises(SystemExit) as exit:
-        main([command, "-o", "out", "--workers", "1", *arguments])
-    return exit.value.code
-
-
-def rows(name="summary.csv"):
-    with Path("out", name).open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
-
-
-def stamp(name):
-    return Path("out", name).stat().st_ino, Path("out", name).stat().st_mtime_ns
 
 
 def test_the_files_have_the_fixed_columns_and_the_results_values(here):
@@ -101,28 +86,12 @@ def test_a_baseline_supplies_the_neutral_face(here):
     Path("m.csv").write_text("\n".join(lines))
     assert run("m.csv") == 1
     based, alone, faceless, missing = rows()
-    assert (based["emotion"], based["neutral_frame"], alone["emotion"]) == (
-        "happiness",
-        "",
-        "neutral",
-    )
+    assert (based["emotion"], based["neutral_frame"]) == ("happiness", "")
+    assert float(based["mouth_width_mean"]) > 5
+    assert based["mouth_width_mean"] != alone["mouth_width_mean"]
     assert faceless["status"] == missing["status"] == "unreadable"
     assert "baseline" in faceless["message"]
     assert "baseline" in missing["message"]
-
-
-def test_of_several_faces_it_says_which_it_took(here, smile):
-    small = [cv2.resize(frame, None, fx=0.75, fy=0.75) for frame in smile.frames[:4]]
-    pair = np.zeros((4, 180, 420, 3), np.uint8)
-    pair[:, :135, :180], pair[:, :, 180:] = small, smile.frames[:4]
-    write_video("pair.mp4", pair, quality=14)
-    for face, is_right in [(0, True), (1, False)]:
-        assert run("pair.mp4", "--face", str(face)) == 0
-        assert rows()[0]["face"] == str(face)
-        assert f"2 faces: followed face {face}" in rows()[0]["message"]
-        assert (float(rows(rows()[0]["output"])[3]["lip_top_x"]) > 180) == is_right
-    assert run("pair.mp4", "--face", "2") == 1
-    assert (rows()[0]["status"], "only 2" in rows()[0]["message"]) == ("no_face", True)
 
 
 def test_a_wrong_point_file_fails_only_its_clip(here, smile):
@@ -174,20 +143,20 @@ def test_only_what_is_missing_or_changed_is_done_again(here):
 def test_it_carries_on_after_a_full_disk_or_ctrl_c(here, monkeypatch, capsys, error, code, cause):
     write_columns = writing.write_columns
 
-    def fail_on_the_long_clip(path, columns, decimals):
+    def fail_on_the_second_clip(path, columns, decimals):
         write_columns(path, columns, decimals)
-        if len(columns["frame"]) == 20:
+        if any(Path("out").glob("*.csv")):
             raise error
 
     with monkeypatch.context() as patch:
-        patch.setattr(writing, "write_columns", fail_on_the_long_clip)
+        patch.setattr(writing, "write_columns", fail_on_the_second_clip)
         assert run("smile.mp4", "rest.mp4") == code
     [line] = capsys.readouterr().err.splitlines()
     assert cause in line
-    assert [path.name for path in Path("out").glob("[!.]*")] == ["rest.csv"]
-    kept = stamp("rest.csv")
+    [finished] = [path.name for path in Path("out").glob("[!.]*")]
+    kept = stamp(finished)
     assert run("smile.mp4", "rest.mp4") == 0
-    assert (len(rows("smile.csv")), stamp("rest.csv")) == (20, kept)
+    assert (len(rows("smile.csv")), len(rows("rest.csv")), stamp(finished)) == (20, 6, kept)
 
 
 @pytest.mark.parametrize("name", ["smile.csv", "summary.csv", "report.html"])
@@ -237,3 +206,58 @@ def test_parts_writes_boxes_and_treats_bad_input_alike(here, smile, capsys):
     assert Path("out/smile.overlay.mp4").exists()
     assert run("smile.mp4") == 1
     assert "a result of `torchtrack parts`" in capsys.readouterr().err
+
+
+def test_many_missing_paths_print_a_few_lines(here, capsys):
+    Path("m.csv").write_text("path\n" + "".join(f"gone/{n}.mp4\n" for n in range(2000)))
+    assert run("m.csv") == 1
+    printed = capsys.readouterr()
+    assert len(printed.out.splitlines()) + len(printed.err.splitlines()) < 30
+    assert "and 1,990 more failures" in printed.err
+    assert len(rows()) == 2000
+
+
+@pytest.mark.parametrize("stage", ["tracking", "reading", "overlay"])
+@pytest.mark.parametrize(
+    ("error", "cause"), [(MemoryError(), "not enough memory"), (cv2.error("odd"), "odd")]
+)
+def test_any_fault_in_one_file_spares_the_others(here, monkeypatch, stage, error, cause):
+    owner, name, is_bad = {
+        "tracking": (VideoReader, "pictures", lambda reader, *_: reader.length == 10),
+        "reading": (tt.EmotionClassifier, "read", lambda _, tracks: len(tracks) == 10),
+        "overlay": (OverlayWriter, "write", lambda _, __, faces: len(faces[0].tracks) == 10),
+    }[stage]
+    sound = getattr(owner, name)
+
+    def faulty(*arguments, **options):
+        if is_bad(*arguments):
+            raise error
+        return sound(*arguments, **options)
+
+    shutil.copy("rest.mp4", "again.mp4")
+    with monkeypatch.context() as patch:
+        patch.setattr(owner, name, faulty)
+        assert run("rest.mp4", "held.mp4", "again.mp4", "--overlay") == 1
+    assert [row["status"] for row in rows()] == ["ok", "unreadable", "ok"]
+    assert cause in rows()[1]["message"]
+    assert not Path("out/held.csv").exists()
+    assert run("rest.mp4", "held.mp4", "again.mp4", "--overlay") == 0
+
+
+def test_a_frame_folder_has_its_files_names_and_the_given_rate(here, smile):
+    Path("frames").mkdir()
+    for number, frame in enumerate(smile.frames[:3]):
+        cv2.imwrite(f"frames/=f{number}.png", frame[..., ::-1])
+    assert run("frames", "--fps", "10") == 0
+    cells = [(row["file"], float(row["timestamp"])) for row in rows(rows()[0]["output"])]
+    assert cells == [("'=f0.png", 0), ("'=f1.png", 0.1), ("'=f2.png", 0.2)]
+    Path("frames/=f2.png").rename("frames/=f3.png")
+    assert run("frames", "--fps", "10") == 0
+    assert rows(rows()[0]["output"])[2]["file"] == "'=f3.png"
+
+
+def test_the_baseline_option_serves_every_clip(here):
+    assert run("held.mp4", "--baseline", "rest.mp4") == 0
+    [row] = rows()
+    assert (row["emotion"], row["neutral_frame"]) == ("happiness", "")
+    assert float(row["mouth_width_mean"]) > 5

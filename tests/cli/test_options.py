@@ -50,6 +50,7 @@ def test_inputs_may_follow_options_or_start_with_a_dash():
         ("run a.mp4 --face both", "'both'"),
         ("train data -o m --face all", "--face"),
         ("run a.mp4 --fps 0", "fps must be a positive"),
+        ("run a.mp4 --baseline b.mp4 --neutral-frame 0", "not allowed with"),
         ("train data", "-o"),
         ("run", "INPUT"),
         ("walk", "walk"),

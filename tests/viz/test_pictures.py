@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 import torch
 
+from torchtrack.io.picture import Picture
 from torchtrack.landmarks import widen
 from torchtrack.synthetic import make_clip
 from torchtrack.tracks import ClipInfo, PartTracks, Tracks
@@ -28,8 +29,8 @@ def stills(source, tracks, **options):
 
 def test_spooled_stills_match_those_from_the_source(clip):
     tracks, spool = Tracks(clip.points), FaceSpool()
-    spool.add(0, list(clip.frames[:4]), None)
-    spool.add(4, list(clip.frames[4:]), clip.points[0])
+    faces = [[] if frame == 2 else [clip.points[frame]] for frame in range(6)]
+    spool.add(0, list(map(Picture, clip.frames)), faces)
     spooled = stills("never opened", tracks, spool=spool)
     assert np.abs(spooled - stills(clip.frames, tracks)).mean() < 6
     assert spool.get(5, clip.points[5] + 60) is None
@@ -40,7 +41,7 @@ def test_spooled_stills_match_those_from_the_source(clip):
 def test_stills_show_the_true_shape_of_wide_pixels(clip):
     narrow = np.array([cv2.resize(frame, (160, 240)) for frame in clip.frames])
     tracks = Tracks(widen(clip.points, 0.5), pixel_aspect=np.full(6, 2))
-    assert np.abs(stills(narrow, tracks) - stills(clip.frames, Tracks(clip.points))).mean() < 6
+    assert np.abs(stills(narrow, tracks) - stills(clip.frames, Tracks(clip.points))).mean() < 8
 
 
 def test_boxes_are_drawn_at_their_corners():

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from torchtrack.analysis.methods import PointMethod
 from torchtrack.analysis.results import Result
 from torchtrack.analysis.sources import Source, group_by_recording
@@ -47,6 +49,8 @@ def analyze(
         that fails does not stop the others: it gives a warning, and a result whose `status` and
         `message` say why.
     """
+    if baseline is not None and neutral_frame is not None:
+        raise InputError("give a neutral frame or a baseline, not both")
     method = PointMethod(model=model, neutral_frame=neutral_frame, **settings)
     sources = _with_baselines(_sources(inputs, points), baseline)
     if note := method.prepare(sources):
@@ -55,8 +59,9 @@ def analyze(
     finished = {}
     for _, results in method.stream(sources, groups, range(len(groups))):
         for index, each in results.items():
-            is_error = isinstance(each, InputError)
-            finished[index] = [method.unreadable(sources[index], each)] if is_error else each
+            if isinstance(each, InputError):
+                each = [method.unreadable(sources[index], each)]
+            finished[index] = each
     ordered = [result for index in range(len(sources)) for result in finished[index]]
     failed = [result for result in ordered if result.status != "ok"]
     for result in failed[:_MOST_WARNINGS]:
@@ -85,7 +90,7 @@ def _sources(inputs: Any, points: Any) -> list[Source]:
             sources.append(Source(f"array {index}", each))
     if points is None:
         return sources
-    if isinstance(points, str | os.PathLike) or getattr(points, "ndim", None) == 2:
+    if isinstance(points, str | os.PathLike) or _is_one_set(points):
         points = [points]
     for each in _one_each("points", points, sources):
         if not isinstance(each, str | os.PathLike | None) and len(each) != NUM_POINTS:
@@ -93,6 +98,11 @@ def _sources(inputs: Any, points: Any) -> list[Source]:
                 f"expected {NUM_POINTS} points; got {len(each)}, which only `PointTracker` takes"
             )
     return [replace(source, points=each) for source, each in zip(sources, points, strict=True)]
+
+
+def _is_one_set(points: Any) -> bool:
+    """Whether these are rows of x and y, as opposed to an item for each clip."""
+    return len(points) > 2 and all(np.shape(each) == (2,) for each in points)
 
 
 def _with_baselines(sources: list[Source], baseline: Any) -> list[Source]:

@@ -170,7 +170,8 @@ class PointMethod(Method):
         self, person: Excerpt, baseline: Any, *, is_one_of_many: bool
     ) -> tuple[Reading, list[str]]:
         """The reading of the person's whole recording, and remarks on its neutral face."""
-        tracks, frame, notes = person.whole, self._neutral_frame, []
+        tracks, frame = person.whole, self._neutral_frame
+        notes: list[str] = []
         if not tracks.success.any():
             return self.classifier.read(tracks), notes
         if baseline is not None:

@@ -107,10 +107,10 @@ def _renamed(clip: Clip, names: dict[str, str]) -> dict[str, str]:
 def _gist(clip: Clip, entry: dict[str, Any]) -> SummaryRow:
     cells = entry["cells"]
     return SummaryRow(
-        *(clip, cells["status"], cells["message"]),
-        cells["face"] if entry.get("has_company") else None,
-        *(cells.get("frames"), cells.get("tracked"), cells.get("emotion")),
-        entry.get("probability"),
+        clip,
+        face=cells["face"] if entry.get("has_company") else None,
+        probability=entry.get("probability"),
+        **{name: cells.get(name) for name in ("status", "message", "frames", "tracked", "emotion")},
     )
 
 

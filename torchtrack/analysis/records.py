@@ -17,6 +17,7 @@ from torchtrack.io.record import Record, content_digest
 _PACKAGE = Path(__file__).parents[1]
 # These import the rest, which never imports them, so they cannot change what is stored.
 _CALLERS = ("cli", "training")
+_THREADS = 4
 _ROLES = {"points": "its file of points", "baseline": "its baseline"}
 
 
@@ -40,11 +41,15 @@ def make_records(
     That is the content of its files, its window and face, the tracker's settings, the package and
     any `extras`. A file is read once, however many sources name it.
     """
-    shared = config.result_settings() | {"compile": config.compile, "code": package_digest()}
+    settings = config.result_settings() | {"compile": config.compile, "code": package_digest()}
+    shared = Record.of(settings | dict(extras)).settings
     named = (path for source in sources for path in _files(source).values())
     paths = list(dict.fromkeys(named))
-    with ThreadPoolExecutor(4) as threads:
-        digests = dict(zip(paths, threads.map(_digest, paths), strict=True))
+    digests: dict[Path, str | InputError] = {}
+    with ThreadPoolExecutor(_THREADS) as threads:  # a task for each file would cost more than most
+        shares = [paths[first::_THREADS] for first in range(_THREADS)]
+        for found in threads.map(lambda share: {path: _digest(path) for path in share}, shares):
+            digests |= found
 
     def record(source: Source) -> Record | InputError:
         if source.fault:
@@ -60,7 +65,6 @@ def make_records(
         own |= {"name": source.frames.name} if source.points else {}
         return Record(inputs, shared | own)
 
-    shared = Record.of(shared | dict(extras)).settings
     return list(map(record, sources))
 
 

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
@@ -16,8 +15,8 @@ from torchtrack.analysis.status import count_shots, frame_time
 from torchtrack.config import FORMATS, check_choice
 from torchtrack.emotion import Episode, Reading
 from torchtrack.io.pointfiles import COORDINATE_COLUMNS
-from torchtrack.measures import Movements, measure, points68
-from torchtrack.tracks import PART_MODELS, NeutralFace, PartTracks, Tracks
+from torchtrack.measures import Movements, points68
+from torchtrack.tracks import PART_MODELS, PartTracks, Tracks
 from torchtrack.viz.chart import EMOTION, TRACKING, Chart
 from torchtrack.viz.stills import KeyFrame
 
@@ -171,14 +170,10 @@ class Result(ClipResult):
         """Each unbroken stretch of one emotion."""
         return self.reading.episodes
 
-    @cached_property
+    @property
     def movements(self) -> Movements:
         """The measures, head pose, action units and blinks in each frame."""
-        if self.reading.neutral_frame is None:
-            return Movements.empty(len(self.tracks))
-        return measure(
-            self.tracks, {0: NeutralFace(self.whole, np.array([self.reading.neutral_frame]))}
-        )
+        return self.reading.movements
 
     @property
     def points68(self) -> NDArray[np.floating]:
@@ -254,10 +249,11 @@ class Result(ClipResult):
         return cells | dict(zip(names.STATISTIC_COLUMNS, statistics, strict=True))
 
     def caption(self, row: int) -> str:
-        if label := self.reading.labels[row]:
-            chances = self.reading.frame_probabilities[row].tolist()
-            by_class = dict(zip(self.reading.classes, chances, strict=True))
-            return f"{label} {by_class.get(label, 1 - sum(chances)):.2f}"
+        label, classes = self.reading.labels[row], self.reading.classes
+        if label in classes:
+            return f"{label} {self.reading.frame_probabilities[row, classes.index(label)]:.2f}"
+        if label:  # rest, for a model with no such class
+            return label
         return "partly hidden" if self.tracks.success[row] else "no face"
 
     def _named_frames(self) -> dict[str, int | None]:

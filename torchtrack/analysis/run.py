@@ -169,8 +169,8 @@ class FolderRun:
                     row: str(each) for row, each in results.items() if isinstance(each, InputError)
                 }
                 good = {row: each for row, each in results.items() if row not in failures}
-                with closing(spools.pop(key, None) or FaceSpool()) as spool:
-                    failures.update(self._write(good, spool))
+                failures.update(self._write(good, spools[key]))
+                spools.pop(key).close()
                 tell(0, key, failures)
         finally:
             for spool in spools.values():
@@ -181,7 +181,8 @@ class FolderRun:
         if not results:
             return
         clip, fps = self.clips[next(iter(results))], self.method.config.fps
-        everyone, stills = [each for own in results.values() for each in own], {}
+        everyone = [each for own in results.values() for each in own]
+        stills: dict[Any, Any] = {}
         with closing(OverlayWriter(clip.path, fps=fps)) as overlays:
             for row in sorted(results, key=lambda row: results[row][0].first_frame):
                 try:

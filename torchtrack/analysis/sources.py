@@ -36,8 +36,15 @@ class Source:
     @classmethod
     def of(cls, clip: Clip) -> "Source":
         return cls(
-            *(str(clip.path), clip.path, clip.points, clip.baseline),
-            *(clip.start_s, clip.end_s, clip.face_index, clip.columns, clip.fault),
+            name=str(clip.path),
+            frames=clip.path,
+            points=clip.points,
+            baseline=clip.baseline,
+            start_s=clip.start_s,
+            end_s=clip.end_s,
+            face=clip.face_index,
+            manifest=clip.columns,
+            fault=clip.fault,
         )
 
     def wanted_face(self, default: int | str) -> int | str:

@@ -86,15 +86,15 @@ class ClipWriter:
         if (earlier := self.stored(stem)) and earlier.record.settings["face"] == wanted:
             for name in earlier.data["digests"].keys() - names.keys():
                 self.folder.remove(name)
+        if self.overlay:  # first, since it decodes and so may fail
+            with self.folder.write(files[0]["overlay"]) as path:
+                overlays.write(path, results, numbered=wanted == "all", remark=self.remark)
         for result, own in zip(results, files, strict=True):
             with self.folder.write(own["CSV"]) as path:
                 if isinstance(result, Result) and self.format == "openface":
                     write_columns(path, openface.openface_columns(result), openface.DECIMALS)
                 else:
                     write_columns(path, result.columns(), columns.DECIMALS)
-        if self.overlay:
-            with self.folder.write(files[0]["overlay"]) as path:
-                overlays.write(path, results, numbered=wanted == "all", remark=self.remark)
         data = {
             "digests": {name: self.folder.digest(name) for name in names},
             "faces": [

@@ -13,6 +13,8 @@ from torchtrack.config import FORMATS, PointConfig
 from torchtrack.io.inputs import find_clips
 from torchtrack.io.pointfiles import assign_points
 
+_MOST_LINES = 40
+
 
 def run(
     *,
@@ -109,6 +111,9 @@ def _fit(
 
 
 def _tell(result: Any) -> int:
-    for line in result.summary():
+    lines = result.summary()
+    for line in lines[:_MOST_LINES]:
         print(printable(line))
+    if more := lines[_MOST_LINES:]:
+        print(f"... and {len(more):,} more lines")
     return 1 if result.failures else 0

@@ -102,13 +102,14 @@ def _run(parser: _Parser) -> None:
         "a folder of files named like them",
     )
     add("--model", metavar="FILE", help="an emotion model from `torchtrack train`")
-    add(
+    neutral = parser.add_mutually_exclusive_group().add_argument
+    neutral(
         "--neutral-frame",
         type=int,
         metavar="K",
         help="the frame, from 0, that the others are compared with (default: found)",
     )
-    add("--baseline", metavar="FILE", help="another recording, to take the neutral face from")
+    neutral("--baseline", metavar="FILE", help="another recording, to take the neutral face from")
     add("--format", choices=FORMATS, help=f"the columns of each clip's CSV (default: {FORMATS[0]})")
     _add_tracker(parser, METHODS, takes_all=True)
 

@@ -7,7 +7,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
-from torchtrack.errors import InputError
 from torchtrack.io.frames import open_clip
 
 _SAMPLED_CLIPS = 3
@@ -72,8 +71,9 @@ class ProgressBar:
 
 
 def _usual_length(paths: Sequence[Path]) -> float:
+    """A guess at the frames to decode for each clip. Whatever fails here is reported elsewhere."""
     lengths = []
     for path in paths[:: len(paths) // _SAMPLED_CLIPS + 1]:
-        with suppress(InputError), open_clip(path) as reader:
+        with suppress(Exception), open_clip(path) as reader:
             lengths += [reader.length] if reader.length else []
-    return sum(lengths) / max(len(lengths), 1)
+    return sum(lengths) / max(len(lengths), 1) * len(set(paths)) / max(len(paths), 1)

@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -70,7 +70,7 @@ class Record:
     @property
     def key(self) -> str:
         """A file name that only equal records share."""
-        return hashlib.sha256(json.dumps(asdict(self), sort_keys=True).encode()).hexdigest()[:32]
+        return hashlib.sha256(json.dumps(vars(self), sort_keys=True).encode()).hexdigest()[:32]
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class Stored:
 
     def save(self, path: Path) -> None:
         """Write it, whole or not at all, as an `.npz` file with no pickle in it."""
-        header = {"version": RECORD_VERSION, "record": asdict(self.record), "data": self.data}
+        header = {"version": RECORD_VERSION, "record": vars(self.record), "data": self.data}
         header["arrays"] = list(self.arrays)  # a damaged archive can lose one without an error
         save_archive(path, _HEADER, header, self.arrays)
 

@@ -7,7 +7,6 @@ from typing import Any, Protocol
 import numpy as np
 
 from torchtrack.config import DEFAULT_FPS
-from torchtrack.io.encode import write_video
 from torchtrack.io.frames import Reader, open_clip
 from torchtrack.io.picture import Picture
 from torchtrack.io.yuv import Yuv
@@ -45,6 +44,8 @@ class OverlayWriter:
 
         A face's caption stands there too, or if `numbered` beneath the face, after its number.
         """
+        from torchtrack.io.encode import write_video  # FFmpeg is slow to load
+
         first, times = faces[0].first_frame, faces[0].tracks.timestamps.tolist()
         if self._reader is None or self._next_frame > first:
             self.close()

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from torchtrack.config import DEFAULT_FPS
 from torchtrack.io.frames import open_clip
-from torchtrack.io.reader import Frame
+from torchtrack.io.reader import Frame, Reader
 from torchtrack.tracks import PartTracks, Tracks
 from torchtrack.viz.marks import Layer, draw_marks, marks_of
 from torchtrack.viz.report import Still
@@ -50,26 +50,31 @@ def make_stills(
         with open_clip(source, fps=fps) as reader:
             for time, image in zip(chosen, reader.pick(chosen), strict=True):
                 for index in missing[time]:
-                    _, tracks, frame = keys[index]
-                    is_known = isinstance(tracks, Tracks)
-                    aspect = tracks.pixel_aspect[frame] if is_known else reader.pixel_aspect  # type: ignore[union-attr]
-                    faces[index] = _face_jpeg(image, marks[index], float(aspect or 1))
+                    faces[index] = _face_jpeg(image, marks[index], _aspect(keys[index], reader))
     return [Still(f"{key.name}, frame {key.frame}", faces[at]) for at, key in enumerate(keys)]
 
 
-def _face_jpeg(image: Frame, marks: NDArray[np.float64], aspect: float = 1.0) -> str:
+def _aspect(key: KeyFrame, reader: Reader) -> float:
+    if isinstance(key.tracks, Tracks):
+        return float(key.tracks.pixel_aspect[key.frame])
+    return float(reader.pixel_aspect or 1)
+
+
+def _face_jpeg(image: Frame, marks: NDArray[np.floating], aspect: float = 1.0) -> str:
     """A grey square around the marks, with them drawn on it. `aspect` is that of the pixels."""
     places = marks.reshape(-1, 2)
     low, high = np.fmin.reduce(places), np.fmax.reduce(places)
     extent = min(max(1.4 * max((high - low) * (aspect, 1)), 8), 2 * max(image.shape))
-    size, centre = (max(round(extent / aspect), 1), round(extent)), (low + high) / 2
-    square: Any = cv2.getRectSubPix(image, size, tuple(centre))
+    size = np.maximum(np.rint([extent / aspect, extent]), 1)
+    corner = np.rint((low + high - size + 1) / 2)
+    shift = np.column_stack([np.eye(2), -corner])
+    square: Any = cv2.warpAffine(image, shift, size.astype(int).tolist(), flags=cv2.INTER_NEAREST)
     if square.ndim == 3:
         square = cv2.cvtColor(square, cv2.COLOR_RGB2GRAY)
     smooth = cv2.INTER_AREA if extent > 2 * _SIDE else cv2.INTER_LINEAR
     square = cv2.resize(square, (_SIDE, _SIDE), interpolation=smooth)
     square = cv2.cvtColor(square, cv2.COLOR_GRAY2RGB)
-    draw_marks([Layer(square)], (marks - centre) * _SIDE / size + (_SIDE - 1) / 2)
+    draw_marks([Layer(square)], (marks - corner + 0.5) * _SIDE / size - 0.5)
     square = cv2.cvtColor(square, cv2.COLOR_RGB2BGR)
     return base64.b64encode(
         cv2.imencode(".jpg", square, [cv2.IMWRITE_JPEG_QUALITY, 82])[1].data
