@@ -44,7 +44,8 @@ def time_tracker(
     config: PointConfig, sample: Sample, *, count: int, repeats: int
 ) -> tuple[float, list[Tracks]]:
     """Median frames/s on `count` clips, reused if too few, and the distinct ones' tracks."""
-    arrays, starts = (list(islice(cycle(each), count)) for each in sample)
+    arrays = list(islice(cycle(sample.frames), count))
+    starts = list(islice(cycle(sample.points), count))
     tracker = PointTracker(**asdict(config))
     tracker.track([each[:2] for each in arrays], starts)
     seconds = []

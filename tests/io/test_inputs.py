@@ -1,6 +1,9 @@
+import ntpath
+import os
 import unicodedata
 from datetime import date
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import openpyxl
@@ -9,7 +12,8 @@ import pytest
 from PIL import Image
 
 from torchtrack.errors import InputError
-from torchtrack.io.inputs import common_folder, find_clips, relative_name
+from torchtrack.io import inputs
+from torchtrack.io.inputs import find_clips
 
 
 @pytest.fixture
@@ -24,8 +28,8 @@ def touch(tmp_path, monkeypatch):
     return make
 
 
-def names(*inputs):
-    return [clip.name for clip in find_clips(inputs)]
+def names(*paths):
+    return [clip.name for clip in find_clips(paths)]
 
 
 def test_a_tree_is_mirrored_without_its_strays(touch):
@@ -188,11 +192,11 @@ def test_a_link_to_itself_spoils_nothing_else(touch):
     assert names("t") == ["a", "loop"]
 
 
-def test_clips_on_several_windows_drives_are_named_by_drive():
-    paths = list(map(PureWindowsPath, ["C:/a/x.mp4", "D:/a/x.mp4", "//nas/lab/x.mp4"]))
-    root = common_folder([path.parent for path in paths])
-    found = [relative_name(path, root).as_posix() for path in paths]
-    assert found == ["C/a/x.mp4", "D/a/x.mp4", "nas_lab/x.mp4"]
+def test_clips_on_several_windows_drives_are_named_by_drive(monkeypatch):
+    windows = SimpleNamespace(**vars(os) | {"path": ntpath})
+    monkeypatch.setattr(inputs, "os", windows)
+    assert names("C:/a/x.mp4", "c:/b/x.mp4") == ["a/x", "b/x"]
+    assert names("C:/a/x.mp4", "D:/a/x.mp4", "//nas/lab/x.mp4") == ["C/a/x", "D/a/x", "nas_lab/x"]
 
 
 @pytest.mark.parametrize("form", ["cp1252", "utf-16", "xlsx"])

@@ -1,13 +1,16 @@
 """From what the user names to a list of clips, each with its own name among the outputs."""
 
+# Paths are text here: pathlib is several times slower on a long manifest, and raises on some names.
+# ruff: noqa: PTH100, PTH112, PTH118, PTH122
+
 import os
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path, PurePath
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import Any
 
 from torchtrack.errors import InputError
 from torchtrack.io.clip import Clip as Clip
@@ -23,8 +26,6 @@ VIDEO_SUFFIXES = frozenset(
 _NAME_BYTES = 236  # of the usual 255, leaving room for a number and a suffix
 _RESERVED = ("summary", "episodes")
 
-P = TypeVar("P", bound=PurePath)
-
 
 def find_clips(inputs: Any) -> list[Clip]:
     """The clips of videos, frame folders, trees and manifests, in order.
@@ -35,33 +36,34 @@ def find_clips(inputs: Any) -> list[Clip]:
     is_lone = isinstance(inputs, str | os.PathLike) or is_dataframe(inputs)
     inputs = [inputs] if is_lone else list(inputs)
     clips: list[Clip] = []
-    roots: set[Path] = set()
-    seen: set[Path] = set()
+    roots: set[str] = set()
+    seen: set[str] = set()
     for each in inputs:
         root, found = _list_input(each, is_lone=len(inputs) == 1)
         found = [clip for clip in found if clip.columns or _absolute(clip.path) not in seen]
         places = [_absolute(clip.path) for clip in found]
-        is_inside = root is not None and all(root in place.parents for place in places)
-        roots.update([root] if root and is_inside else (place.parent for place in places))
+        inside = root and os.path.join(root, "")
+        is_inside = inside and all(place.startswith(inside) for place in places)
+        roots.update([inside] if inside and is_inside else map(os.path.dirname, places))
         seen.update(places)
         clips += found
     if not clips:
         raise InputError("no input was given")
-    return name_clips(clips, common_folder(roots))
+    return name_clips(clips, _common_folder(roots))
 
 
-def _list_input(given: Any, *, is_lone: bool) -> tuple[Path | None, list[Clip]]:
+def _list_input(given: Any, *, is_lone: bool) -> tuple[str | None, list[Clip]]:
     """The folder from which an input's clips are named, if it has one, and the clips."""
     if is_dataframe(given):
         return _absolute(Path()), read_manifest(given)
     path = Path(given)
-    if os.path.isdir(path):  # noqa: PTH112 (Path's own raises on some names)
+    if os.path.isdir(path):
         paths = [each for clip in walk_clips(path) for each in _photographs(clip) or [clip]]
         return _absolute(path), list(map(Clip, paths)) or [_lone_image(path)]
     if path.suffix.lower() not in MANIFEST_SUFFIXES:
         return None, [Clip(path)]
     try:
-        return _absolute(path).parent, read_manifest(path)
+        return _absolute(path.parent), read_manifest(path)
     except InputError as error:
         if is_lone:
             raise
@@ -87,18 +89,20 @@ def _lone_image(folder: Path) -> Clip:
     return Clip(folder, fault=fault)
 
 
-def common_folder(folders: Collection[P]) -> P | None:
+def _common_folder(folders: Iterable[str]) -> str | None:
     """The deepest folder that holds all of these; None if they are on several Windows drives."""
-    first = next(iter(folders))
-    above = (first, *first.parents)
-    return next((top for top in above if all(each.is_relative_to(top) for each in folders)), None)
+    try:
+        return os.path.commonpath(list(folders))
+    except ValueError:
+        return None
 
 
-def relative_name(path: PurePath, root: PurePath | None) -> PurePath:
+def _relative_name(place: str, root: str | None) -> str:
     """An absolute path as seen from `root`. Without one, its drive becomes its first folder."""
-    if root is not None:
-        return path.relative_to(root)
-    return PurePath(re.sub(r"[\\/:?]+", "_", path.drive).strip("_."), *path.parts[1:])
+    if root is None:
+        root = os.path.splitdrive(place)[0]
+        place = root + re.sub(r"[\\/:?]+", "_", root).strip("_.") + place[len(root) :]
+    return place[len(root) :].replace(os.path.sep, "/").lstrip("/")
 
 
 def walk_clips(folder: Path, _above: tuple[Path, ...] = ()) -> Iterator[Path]:
@@ -122,23 +126,24 @@ def walk_clips(folder: Path, _above: tuple[Path, ...] = ()) -> Iterator[Path]:
     yield from below
 
 
-def name_clips(clips: Sequence[Clip], root: Path | None) -> list[Clip]:
+def name_clips(clips: Sequence[Clip], root: str | Path | None) -> list[Clip]:
     """Name each clip by its path under `root`, so that no two collide even on Windows or macOS."""
-    wholes = [relative_name(_absolute(clip.path), root and _absolute(root)) for clip in clips]
+    top = None if root is None else _absolute(root)
+    wholes = [_relative_name(_absolute(clip.path), top) for clip in clips]
     stems = [
-        whole if not whole.name or os.path.isdir(clip.path) else whole.with_suffix("")  # noqa: PTH112
+        whole if os.path.isdir(clip.path) else os.path.splitext(whole)[0]
         for clip, whole in zip(clips, wholes, strict=True)
     ]
     tails = list(map(_row_tail, clips))
-    keys = [fold_name(stem.as_posix() + tail) for stem, tail in zip(stems, tails, strict=True)]
+    keys = [fold_name(stem + tail) for stem, tail in zip(stems, tails, strict=True)]
     uses = Counter([*keys, *_RESERVED])
     taken = set(_RESERVED)
     copies: Counter[str] = Counter()
     named = []
     for clip, whole, stem, tail, key in zip(clips, wholes, stems, tails, keys, strict=True):
-        chosen = stem if uses[key] == 1 else whole
-        shortened = os.fsdecode(os.fsencode(chosen.name)[: _NAME_BYTES - len(tail)])
-        name = base = (chosen.parent / (shortened + tail)).as_posix()
+        above, slash, own = (stem if uses[key] == 1 else whole).rpartition("/")
+        shortened = os.fsdecode(os.fsencode(own)[: _NAME_BYTES - len(tail)])
+        name = base = above + slash + shortened + tail
         while fold_name(name) in taken:
             copies[base] += 1
             name = f"{base}-{copies[base] + 1}"
@@ -156,9 +161,9 @@ def _row_tail(clip: Clip) -> str:
     return tail + (f".face{clip.face_index}" if isinstance(clip.face_index, int) else "")
 
 
-def _absolute(path: Path) -> Path:
+def _absolute(path: str | Path) -> str:
     """Without `..`, but with links left as the user sees them."""
-    return Path(os.path.abspath(path))  # noqa: PTH100
+    return os.path.abspath(path)
 
 
 def _is_video(path: Path) -> bool:

@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Callable
-from functools import cache
+from functools import cache, reduce
 from pathlib import Path
 from typing import Any
 
@@ -119,16 +119,19 @@ def _locator(folder: Path) -> Callable[[str], Path]:
             found.setdefault(fold_name(name), []).append(name)
         return found
 
+    def step(parent: Path, name: str) -> Path:
+        matches = children(parent).get(fold_name(name), [])
+        is_other = len(matches) == 1 and not os.path.lexists(parent / name)
+        return parent / (matches[0] if is_other else name)
+
+    @cache
+    def locate_folder(typed: str) -> Path:
+        return reduce(step, Path(typed).parts, folder)
+
     def locate(text: str) -> Path:
-        if os.path.lexists(folder / text):
+        if os.path.lexists(os.path.join(folder, text)):  # noqa: PTH118 (many times faster)
             return folder / text
-        typed = Path(os.path.expanduser(text.replace("\\", "/")))  # noqa: PTH111
-        path = folder
-        for part in typed.parts:
-            matches = (
-                [] if os.path.lexists(path / part) else children(path).get(fold_name(part), [])
-            )
-            path /= matches[0] if len(matches) == 1 else part
-        return path
+        above, name = os.path.split(os.path.expanduser(text.replace("\\", "/")))  # noqa: PTH111
+        return step(locate_folder(above), name)
 
     return locate
