@@ -29,7 +29,7 @@ def half_an_hour():
         "emotion": {"happiness": smiling, "neutral": 1 - smiling, MARKUP: 0 * smiling},
         "confidence": {"confidence": 1 + 0 * smiling},
         "pose": {"yaw": np.linspace(-40, 40, len(times))},
-        "action units": {"AU06": 2 * smiling, "AU12": 4 * smiling},
+        "action units": {"AU07": 2 * smiling, "AU12": 4 * smiling},
     }
     return Chart.of(times, panels, marks={"peak": 1.0}).pack()
 
@@ -110,8 +110,8 @@ def test_the_action_units_can_be_chosen(page):
     lines = page.locator("#clips tbody tr").nth(2).locator("[aria-label='action units'] .line")
     lines.first.wait_for(state="attached")
     assert lines.all_text_contents() == ["AU12"]
-    page.check("[value=AU06]")
-    assert lines.all_text_contents() == ["AU06", "AU12"]
+    page.check("[value=AU07]")
+    assert lines.all_text_contents() == ["AU07", "AU12"]
 
 
 def test_filter_by_text_and_by_the_manifest_and_sort(page):

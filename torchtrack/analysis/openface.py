@@ -33,7 +33,7 @@ def openface_columns(result: "Result") -> dict[str, Any]:
         "confidence": tracks.confidence.numpy(),
         "success": tracks.success.numpy().astype(np.int64),
         **dict(zip(_POSE, pose.T, strict=True)),
-        **dict(zip(_POINTS, result.points68.T.reshape(len(_POINTS), -1), strict=True)),
+        **dict(zip(_POINTS, (each for axis in result.points68.T for each in axis), strict=True)),
         **{f"{unit}_r": units[unit] for unit in ACTION_UNITS},
         **{f"{unit}_c": present[unit] for unit in ACTION_UNITS},
     }

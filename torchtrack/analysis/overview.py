@@ -1,7 +1,8 @@
 """The files that cover a whole run: the summary, the episodes and the report."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import asdict
 from pathlib import PurePath
 from typing import Any, NamedTuple
@@ -13,7 +14,7 @@ from torchtrack.emotion import Episode
 from torchtrack.io.clip import Clip
 from torchtrack.io.output import OutputFolder
 from torchtrack.io.tables import write_rows
-from torchtrack.viz.report import Card, write_report
+from torchtrack.viz.report import Card, Report
 
 SUMMARY, EPISODES, REPORT = "summary.csv", "episodes.csv", "report.html"
 CAVEAT = "The labels describe facial movement, not what a person feels."
@@ -42,13 +43,13 @@ def write_overview(
     folder: OutputFolder,
     method: Method,
     clips: Sequence[Clip],
-    entries: Callable[[int], list[dict[str, Any]]],
+    faces: Iterable[tuple[Clip, dict[str, Any]]],
     *,
     remark: str,
 ) -> list[SummaryRow]:
     """Write the files, of which the summary appears last.
 
-    `entries` reads what was stored about each face of a clip, so one clip is in memory at a time.
+    `faces` has what was stored about each face of each clip. It is gone through once, and not kept.
     """
     first, later = method.summary_columns
     typed = dict.fromkeys(name for clip in clips for name in clip.columns)
@@ -57,12 +58,10 @@ def write_overview(
     rows: list[SummaryRow] = []
     episodes: list[tuple[dict[str, Any], list[Any]]] = []
 
-    def faces() -> Iterator[tuple[Clip, dict[str, Any]]]:
-        return ((clip, entry) for index, clip in enumerate(clips) for entry in entries(index))
-
-    def summary() -> Iterator[dict[str, Any]]:
-        for clip, entry in faces():
+    def summary(report: Report) -> Iterator[dict[str, Any]]:
+        for clip, entry in faces:
             rows.append(_gist(clip, entry))
+            report.add(_card(rows[-1], entry, method))
             output = PurePath(entry["files"]["CSV"]) if "files" in entry else None
             if entry.get("episodes"):
                 about = {"clip": clip.path, "output": output, "face": entry["cells"]["face"]}
@@ -70,8 +69,8 @@ def write_overview(
             paths = {"input": clip.path, "output": output}
             yield entry["cells"] | paths | _renamed(clip, in_summary)
 
-    with folder.write(SUMMARY) as summary_path:
-        write_rows(summary_path, [*first, *in_summary.values(), *later], summary())
+    with folder.write(SUMMARY) as summary_path, closing(Report(summary_path.parent)) as report:
+        write_rows(summary_path, [*first, *in_summary.values(), *later], summary(report))
         if method.has_episodes:
             with folder.write(EPISODES) as path:
                 lines = (
@@ -79,9 +78,8 @@ def write_overview(
                 )
                 write_rows(path, [*_EPISODE_COLUMNS, *in_episodes.values()], lines)
         with folder.write(REPORT) as path:
-            write_report(
+            report.write(
                 path,
-                (_card(clip, entry, method) for clip, entry in faces()),
                 title=f"torchtrack {method.command}" + (f": {remark}" if remark else ""),
                 facts=_facts(clips, rows),
                 notes=[_describe_settings(method), *[CAVEAT] * method.has_episodes],
@@ -114,9 +112,9 @@ def _gist(clip: Clip, entry: dict[str, Any]) -> SummaryRow:
     )
 
 
-def _card(clip: Clip, entry: dict[str, Any], method: Method) -> Card:
-    gist = _gist(clip, entry)._asdict()
-    del gist["clip"]
+def _card(row: SummaryRow, entry: dict[str, Any], method: Method) -> Card:
+    gist = row._asdict()
+    clip = gist.pop("clip")
     return Card(
         name=clip.name,
         **gist,

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from math import prod
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
@@ -86,13 +87,12 @@ class ClipResult(ABC):
         cells = {"input": self.input, "status": self.status, "message": self.message}
         if not len(tracks):
             return cells
-        span = float(tracks.timestamps[-1] - tracks.timestamps[0])
         place = np.median(self._centres()[found], 0).tolist() if found.any() else []
         return {
             **cells,
             "frames": len(tracks),
             "face": self.face,
-            "duration": round(span + frame_time(tracks), 4),
+            "duration": round(float(np.ptp(tracks.timestamps.numpy())) + frame_time(tracks), 4),
             "tracked": round(float(found.mean()), 4),
             "shots": count_shots(tracks),
             **{name: round(at, 1) for name, at in zip(names.PLACE_COLUMNS, place, strict=False)},
@@ -126,7 +126,7 @@ class ClipResult(ABC):
 
     def _where_tracked(self, values: Any, fill: float = np.nan) -> Any:
         """The columns (C, T) of a tensor (T, ...), with `fill` in the frames without a face."""
-        rows = values[..., None].flatten(1).numpy()
+        rows = values.numpy().reshape(len(values), prod(values.shape[1:]))
         return np.where(self.tracks.success.numpy(), rows.T, fill)
 
 
@@ -245,7 +245,7 @@ class Result(ClipResult):
         cells["blinks"] = None if np.isnan(movements.blink).all() else movements.blinks
         series = {"intensity": reading.intensity, **reading.measures, **movements.pose}
         series |= movements.action_units
-        statistics = _statistics(np.array([series[name] for name in names.SUMMARISED], "f8"))
+        statistics = _statistics([series[name] for name in names.SUMMARISED])
         return cells | dict(zip(names.STATISTIC_COLUMNS, statistics, strict=True))
 
     def caption(self, row: int) -> str:
@@ -318,11 +318,16 @@ class PartResult(ClipResult):
         return (boxes[..., :2] + boxes[..., 2:] / 2).mean(1)
 
 
-def _statistics(series: NDArray[np.floating]) -> list[float | None]:
-    """The mean, sample standard deviation and maximum of each row in turn, leaving out NaN."""
-    counts = (~np.isnan(series)).sum(1)
-    mean = np.nansum(series, 1) / np.where(counts, counts, np.nan)
-    squares = np.nansum((series - mean[:, None]) ** 2, 1)
+def _statistics(series: list[NDArray[np.floating]]) -> list[float | None]:
+    """The mean, sample standard deviation and maximum of each series in turn, leaving out NaN."""
+    values = np.array(series, np.float32)
+    highest, missing = np.fmax.reduce(values, 1), np.isnan(values)
+    counts = (~missing).sum(1)
+    values[missing] = 0
+    mean = values.sum(1, np.float64) / np.where(counts, counts, np.nan)
+    values -= mean[:, None]  # in place, since a clip may be hours long
+    values[missing] = 0
+    squares = np.square(values, values).sum(1, np.float64)
     deviation = np.sqrt(squares / np.where(counts > 1, counts - 1, np.nan))
-    values = np.stack([mean, deviation, np.fmax.reduce(series, 1)], 1).round(4).ravel().tolist()
-    return [None if value != value else value for value in values]
+    cells = np.array([mean, deviation, highest]).T.round(4).ravel().tolist()
+    return [None if cell != cell else cell for cell in cells]

@@ -73,13 +73,13 @@ class FolderRun:
         )
         with self.folder.reserve([*overview_names(self.method), *plain]):
             failures = self._finish(range(len(self.clips)), progress)
-            return write_overview(
-                self.folder,
-                self.method,
-                self.clips,
-                lambda index: self._entries(index, failures.get(index)),
-                remark=self._writer.remark,
+            faces = (
+                (clip, entry)
+                for row, clip in enumerate(self.clips)
+                for entry in self._entries(row, failures.get(row))
             )
+            remark = self._writer.remark
+            return write_overview(self.folder, self.method, self.clips, faces, remark=remark)
 
     def run_shard(self, index: int, count: int, progress: Progress | None = None) -> dict[str, str]:
         """Finish one of `count` shares of the clips, and say by name why any of them failed.

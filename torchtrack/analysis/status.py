@@ -33,7 +33,7 @@ def judge(
 
 def count_shots(tracks: Tracks | PartTracks) -> int:
     """How many shots show the face."""
-    return len(np.unique(tracks.shot.numpy()[tracks.success.numpy()]))
+    return len(set(tracks.shot.numpy()[tracks.success.numpy()].tolist()))
 
 
 def frame_time(tracks: Tracks | PartTracks) -> float:

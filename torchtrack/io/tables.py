@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path, PurePath
 from typing import Any, TextIO
@@ -238,7 +239,7 @@ def write_columns(path: Path, columns: Mapping[str, Any], decimals: Mapping[str,
     pattern = ",".join(f"%.{count}f" for count in places)
     texts = [(at, columns[name]) for at, name in enumerate(columns) if name not in numeric]
     cells = {text: _format_cell(text) for _, column in texts for text in set(column)}
-    header = list(map(_format_cell, columns))
+    header = _format_names(tuple(columns))
     with _create(path) as file:
         writer = _writer(file, [*header, *cells.values()])
         writer.writerow(header)
@@ -249,6 +250,12 @@ def write_columns(path: Path, columns: Mapping[str, Any], decimals: Mapping[str,
                 for at, column in texts:
                     row.insert(at, cells[column[number]])
                 writer.writerow(row)
+
+
+@lru_cache(8)
+def _format_names(names: tuple[str, ...]) -> list[str]:
+    """Kept, since a photograph's header is as long as the rest of its table."""
+    return list(map(_format_cell, names))
 
 
 def _create(path: Path) -> TextIO:

@@ -3,15 +3,17 @@
 import os
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import closing
 from dataclasses import dataclass, field
-from itertools import chain
+from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from torchtrack import __version__
-from torchtrack.io.atomic import atomic_path
 from torchtrack.viz.colours import series_colours
+
+_TEXT: dict[str, Any] = {"encoding": "utf-8", "errors": "replace", "newline": ""}
 
 
 class Still(NamedTuple):
@@ -64,52 +66,66 @@ class Grid:
     shaded: bool = False
 
 
-def write_report(
-    path: str | os.PathLike[str],
-    cards: Iterable[Card],
-    *,
-    title: str,
-    facts: Mapping[str, object] | None = None,
-    notes: Sequence[str] = (),
-    tables: Sequence[Grid] = (),
-) -> None:
-    """Write the page: failures first, then clips that differ from their label, then the rest.
+class Report:
+    """Gathers cards in temporary files in `folder`, so that any number of them fits in memory."""
 
-    The cards pass through temporary files, so any number of them fits in memory.
-    """
-    import jinja2
+    def __init__(self, folder: Path) -> None:
+        import jinja2
 
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    templates.filters["link"] = lambda target: f"./{quote(os.fsencode(target))}"
-    row = templates.get_template("row.html")
-    panels: dict[str, dict[str, None]] = {}
-    text: dict[str, Any] = {"encoding": "utf-8", "errors": "replace", "newline": ""}
-    with atomic_path(path) as partial, ExitStack() as stack:
-        failed, mistaken, rest = groups = [
-            stack.enter_context(tempfile.TemporaryFile("w+", dir=partial.parent, **text))
-            for _ in range(3)
-        ]
-        for card in cards:
-            group = failed if card.status != "ok" else mistaken if card.is_mistaken else rest
-            group.write(row.render(card=card))
-            for panel, names in (card.chart["panels"] if card.chart else {}).items():
-                panels.setdefault(panel, {}).update(dict.fromkeys(names))
-        for group in groups:
+        self._templates = jinja2.Environment(
+            loader=jinja2.PackageLoader(__package__),
+            autoescape=True,
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        self._templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+        self._templates.filters["link"] = lambda target: f"./{quote(os.fsencode(target))}"
+        self._row = self._templates.get_template("row.html")
+        self._panels: dict[str, dict[str, None]] = {}
+        self._groups = [tempfile.TemporaryFile("w+", dir=folder, **_TEXT) for _ in range(3)]  # noqa: SIM115
+
+    def add(self, card: Card) -> None:
+        failed, mistaken, rest = self._groups
+        group = failed if card.status != "ok" else mistaken if card.is_mistaken else rest
+        group.write(self._row.render(card=card))
+        for panel, names in (card.chart["panels"] if card.chart else {}).items():
+            self._panels.setdefault(panel, {}).update(dict.fromkeys(names))
+
+    def write(
+        self,
+        path: Path,
+        *,
+        title: str,
+        facts: Mapping[str, object] | None = None,
+        notes: Sequence[str] = (),
+        tables: Sequence[Grid] = (),
+    ) -> None:
+        """Write the page: failures, then clips that differ from their label, then the rest."""
+        for group in self._groups:
             group.seek(0)
-        page = templates.get_template("report.html").generate(
+        page = self._templates.get_template("report.html").generate(
             title=title,
             version=__version__,
             facts=facts or {},
             notes=notes,
             tables=tables,
-            colours={panel: series_colours(names) for panel, names in panels.items()},
-            rows=chain(*groups),
+            colours={panel: series_colours(names) for panel, names in self._panels.items()},
+            rows=(
+                block for group in self._groups for block in iter(partial(group.read, 2**16), "")
+            ),
         )
-        stack.enter_context(partial.open("w", **text)).writelines(page)
+        with path.open("w", **_TEXT) as file:
+            file.writelines(page)
+
+    def close(self) -> None:
+        for group in self._groups:
+            group.close()
+
+
+def write_report(path: Path, cards: Iterable[Card], **heading: Any) -> None:
+    """Write a page of these cards. `heading` is as for `Report.write`."""
+    with closing(Report(path.parent)) as report:
+        for card in cards:
+            report.add(card)
+        report.write(path, **heading)
