@@ -39,6 +39,10 @@ def test_each_person_gets_a_row_a_table_and_a_place_in_one_overlay(here):
     assert run("pair.mp4", "--face", "all") == 0
     assert (len(rows()), stamp("pair.face1.csv")) == (2, kept)
     shutil.copy("smile.mp4", "pair.mp4")
+    table = Path("out/pair.face1.csv").read_bytes()
+    Path("out/pair.face1.csv").write_bytes(table + b"my note")
+    assert run("pair.mp4", "--face", "all") == 1
+    Path("out/pair.face1.csv").write_bytes(table)
     assert run("pair.mp4", "--face", "all") == 0
     assert [path.name for path in Path("out").glob("pair*")] == ["pair.face0.csv"]
 
@@ -95,3 +99,10 @@ def test_several_shots_and_a_mostly_absent_face_are_told(here, smile):
     assert (row["shots"], row["tracked"]) == ("2", "0.2")
     assert "only 10 of 50 frames; 2 shots" in row["message"]
     assert [row["shot"] for row in rows("away.csv") if row["success"] == "1"] == [*"0000011111"]
+
+
+def test_the_face_whose_points_are_given_comes_first_among_all(here, smile):
+    given, other = tt.analyze("pair.mp4", face="all", points=smile.points[0] + [MIDDLE, 0])
+    assert (given.face, other.face) == (0, 1)
+    np.testing.assert_allclose(given.tracks.points[0, :, 1], smile.points[0, :, 1], atol=0.01)
+    assert other.summary()["face_x"] < MIDDLE

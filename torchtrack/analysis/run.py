@@ -136,7 +136,8 @@ class FolderRun:
             self._targets[row] = Target(clip, record, stem)
             files = writer.files(clip, stem, face)
             if not self._is_done(stored, record, files.get("overlay")):
-                for name in files.values():
+                earlier = stored.data["digests"] if stored else ()
+                for name in {*files.values(), *(each for each in earlier if each.endswith(".csv"))}:
                     self.folder.check(name)
                 missing.append(row)
         return failures, missing

@@ -154,11 +154,11 @@ def excerpts(faces: Faces, source: Source, default_face: int | str) -> list[Exce
     first = next(iter(faces.values()))
     frames = _frames_between(first.timestamps.numpy(), source.start_s, source.end_s)
     wanted = source.wanted_face(default_face)
-    if source.points is not None:  # they say which face is meant
-        return [Excerpt(wanted if isinstance(wanted, int) else 0, first, frames)]
     if isinstance(wanted, str):
         seen = [number for number, tracks in faces.items() if tracks.success[frames].any()]
         return [Excerpt(number, faces[number], frames) for number in seen or [0]]
+    if source.points is not None:  # they say which face is meant, and the tracker puts it first
+        return [Excerpt(wanted, first, frames)]
     return [Excerpt(wanted, faces.get(wanted) or _without_face(first), frames)]
 
 
