@@ -1,6 +1,7 @@
 """The demo: a synthetic smile, run as any clip would be, and one picture of the result."""
 
 import os
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from torchtrack.io.encode import write_video
 from torchtrack.io.frames import open_clip
 from torchtrack.io.output import OutputFolder
 from torchtrack.synthetic import make_clip
+from torchtrack.viz.colours import series_colours
 from torchtrack.viz.marks import Layer, draw_marks, marks_of
 
 _NAME = "synthetic-smile"
@@ -36,10 +38,10 @@ def run_demo(output: str | os.PathLike[str]) -> list[SummaryRow]:
 def _draw(result: Result, path: os.PathLike[str]) -> None:
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(10.5, 3), layout="constrained")
+    figure = Figure(figsize=(10.5, 3.4), layout="constrained")
     figure.suptitle(f"A synthetic clip, read as {result.emotion}")
     faces, curves = figure.subfigures(1, 2, width_ratios=[4, 6], squeeze=False)[0]
-    result.chart().plot(curves)
+    _draw_curves(result, curves)
     frames = {key.name: key.frame for key in result.key_frames()}
     with open_clip(result.input, colour=True) as reader:
         images = reader.pick(result.tracks.timestamps[list(frames.values())].tolist())
@@ -52,3 +54,21 @@ def _draw(result: Result, path: os.PathLike[str]) -> None:
         axes.set_title(f"{name}, frame {at}", size=10)
         axes.set_axis_off()
     figure.savefig(path, dpi=100)
+
+
+def _draw_curves(result: Result, figure: Any) -> None:
+    reading, units = result.reading, result.movements.action_units
+    chances = dict(zip(reading.classes, reading.frame_probabilities.T, strict=True))
+    panels = {
+        "probability": {name: chances[name] for name in ("happiness", "neutral")},
+        "action units": {name: units[name] for name in ("AU06", "AU12", "AU25")},
+        "degrees": result.movements.pose,
+    }
+    for axes, (label, series) in zip(figure.subplots(3, sharex=True), panels.items(), strict=True):
+        for name, colour in series_colours(series).items():
+            axes.plot(result.tracks.timestamps, series[name], color=colour, label=name)
+        axes.set_ylabel(label)
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
+    axes.set_xlabel("seconds")
+    figure.align_ylabels()
