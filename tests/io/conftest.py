@@ -35,6 +35,7 @@ def encode(tmp_path):
         options=None,
         muxer=None,
         colorspace=None,
+        aspect=None,
     ):
         path = tmp_path / name
         with av.open(f"file:{path}", "w", container_options=muxer or {}) as file:
@@ -45,9 +46,9 @@ def encode(tmp_path):
                 stream.codec_context.time_base = Fraction(1, 1000)
             if colorspace:
                 stream.codec_context.colorspace = colorspace
+            if aspect:
+                stream.codec_context.sample_aspect_ratio = Fraction(aspect)
             if turn:
-                if not hasattr(stream, "set_display_rotation"):
-                    pytest.skip("this PyAV cannot write a rotation")
                 stream.set_display_rotation(*turn[:1], hflip=turn[1])
             audio = file.add_stream("aac", rate=8000, layout="mono") if sound else None
             for index, pixels in enumerate(frames):

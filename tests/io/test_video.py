@@ -306,3 +306,15 @@ def test_lost_transport_packets_are_damage(encode):
     middle = len(content) // 376 * 188
     path.write_bytes(content[:middle] + content[middle + 376 :])
     assert "damaged" in read_all(path)[2]
+
+
+@pytest.mark.parametrize(("aspect", "width"), [("4/3", 85), ("1/2", 32), ("60000", 64)])
+def test_pictures_have_square_pixels_unless_the_header_is_absurd(encode, numbered, aspect, width):
+    with open_clip(encode(numbered(2), aspect=aspect)) as reader:
+        assert reader.pictures(1)[0][0].size == (48, width)
+
+
+def test_a_wmv_whose_picture_starts_after_its_sound_is_whole(encode, numbered):
+    path = encode(numbered(), "a.wmv", "wmv2", ticks=range(600, 1080, 40), sound=2)
+    frames, _, damage = read_all(path)
+    assert (len(frames), damage) == (12, None)

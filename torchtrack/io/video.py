@@ -28,7 +28,9 @@ _NOT_VIDEO = frozenset({"tty", "bin", "xbin", "adf", "idf", "hls", "dash", "conc
 _STATE_DURATION = ("mov,", "matroska", "avi", "flv", "asf", "mxf")
 # How far the frames may fall short of the declared end, in frames, before a file counts as cut.
 _END_SLACK = 2.5
+# Where MPEG recordings were joined, a packet this close before the key frame is flagged as corrupt.
 _JOIN_PACKETS = 2
+_MOST_ASPECT = 8  # of a pixel; anything beyond is a fault in the header
 # A frame that comes up to this many seconds late follows the last one by the least step, so that
 # the next ones keep their own times. After a longer step back, frames are counted instead.
 _MOST_LATE, _LEAST_STEP = 1.0, 0.0001
@@ -137,7 +139,8 @@ class VideoReader(Reader):
             self.colour_space = first[0].colorspace
         self.size = (width, height) if self._transposed else (height, width)
         aspect = self._stream.sample_aspect_ratio
-        self.pixel_aspect = (1 / aspect if self._transposed else aspect) if aspect else None
+        if aspect and max(aspect, 1 / aspect) <= _MOST_ASPECT:
+            self.pixel_aspect = 1 / aspect if self._transposed else aspect
 
     def _decode(self) -> Iterator[av.VideoFrame]:
         """Every frame that can be decoded, carrying on past packets that cannot."""
@@ -147,12 +150,8 @@ class VideoReader(Reader):
         has_duration = stream.duration and self._container.format.name != "asf"
         watched = [stream] if has_duration else list(self._container.streams)
         ends: dict[Any, int] = {}
-        since_flag: list[int | None] = []  # the packets' stamps, from one flagged as corrupt
         try:
-            packets = self._container.demux(watched)
-            for packet in _on_one_clock(packets, stream) if self._may_restart else packets:
-                if not packet.size:
-                    continue
+            for packet in self._packets(watched):
                 owner, pts = packet.stream, packet.pts
                 if (start := packet.dts if pts is None else pts) is not None:
                     ends[owner] = max(ends.get(owner, start), start + (packet.duration or 0))
@@ -160,28 +159,34 @@ class VideoReader(Reader):
                     continue
                 if self._wanted is not None:
                     codec.skip_frame = "DEFAULT" if pts in (None, self._wanted) else "NONREF"
-                # Where recordings were joined, a packet just before the key frame is flagged too.
-                if packet.is_keyframe and self._may_restart:
-                    since_flag.clear()
-                if since_flag or packet.is_corrupt:
-                    since_flag.append(start)
-                if len(since_flag) > (_JOIN_PACKETS if self._may_restart else 0):
-                    self._note_damage(since_flag[0])
-                    since_flag.clear()
                 try:
                     yield from codec.decode(packet)
                 except av.FFmpegError:
                     self._note_damage(start)
         except av.FFmpegError:
             self._note_damage(ends.get(stream))
-        if since_flag:
-            self._note_damage(since_flag[0])
         try:
             yield from codec.decode(None)
         except av.FFmpegError:
             self._note_damage(ends.get(stream))
         if ends and self._container.format.name.startswith(_STATE_DURATION):
             self._check_end(max(float(end * owner.time_base) for owner, end in ends.items()))
+
+    def _packets(self, streams: list[Any]) -> Iterator[Any]:
+        """The streams' packets, noting any of the video's that are flagged as corrupt."""
+        packets = (each for each in self._container.demux(streams) if each.size)
+        since_flag: list[int | None] = []  # the stamps from a flagged packet on
+        for packet in _on_one_clock(packets, self._stream) if self._may_restart else packets:
+            if packet.stream is self._stream:
+                if packet.is_keyframe:
+                    since_flag.clear()
+                if since_flag or packet.is_corrupt:
+                    since_flag.append(packet.dts if packet.pts is None else packet.pts)
+                if len(since_flag) > (_JOIN_PACKETS if self._may_restart else 0):
+                    self._note_damage(since_flag[0])
+            yield packet
+        if since_flag:
+            self._note_damage(since_flag[0])
 
     def _timed(self, frames: Iterator[av.VideoFrame]) -> Iterator[tuple[av.VideoFrame, float]]:
         # AVI has only decoding times, which run ahead by the codec's delay.
@@ -213,6 +218,8 @@ class VideoReader(Reader):
         stream = self._stream
         if self._container.format.name == "avi":  # whose duration FFmpeg shrinks to fit the file
             declared = float(stream.frames * stream.time_base)
+        elif self._container.format.name == "asf":  # the file's, wherever the stream starts
+            declared = float((stream.duration or 0) * stream.time_base)
         elif stream.duration:
             declared = float(((stream.start_time or 0) + stream.duration) * stream.time_base)
         else:
@@ -223,10 +230,10 @@ class VideoReader(Reader):
     def _seek(self, time: float, now: float) -> tuple[av.VideoFrame, float]:
         """The frame at `time`, from the last key frame and only the frames that it depends on."""
         self._wanted = round(time / self._stream.time_base)
-        entries = getattr(self._stream, "index_entries", None)
+        entries = self._stream.index_entries
         key = entries.search_timestamp(self._wanted) if entries else -1
         with suppress(av.FFmpegError):
-            if key < 0 or entries[key].timestamp * self._stream.time_base > now:  # type: ignore[index]
+            if key < 0 or entries[key].timestamp * self._stream.time_base > now:
                 self._container.seek(self._wanted, stream=self._stream)
                 self._frames = self._timed(self._decode())
             found = next((timed for timed in self._frames if timed[1] >= time), None)
