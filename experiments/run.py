@@ -1,6 +1,6 @@
 """Run an experiment, or with -m a sweep. See docs/experiments.md.
 
-python experiments/run.py -m tracker=robust,thesis tracker.num_particles=1,4,16,64,256 seed=0,1,2
+python experiments/run.py -m tracker=robust,thesis tracker.num_particles=1,4,16,64,256
 """
 
 import argparse

@@ -33,7 +33,7 @@ def test_the_command_evaluates_a_ck_tree(ck_root, evaluated, recipe, capsys):
     before = (folder / "metrics.json").read_text()
     choice = ["--recipe", recipe] if recipe == "thesis" else []
     options = ["-o", str(folder), "--no-reanchor", "--device", "cpu", *choice]
-    with pytest.raises(SystemExit, match="0"):
+    with pytest.raises(SystemExit, match=r"^0$"):
         main(["evaluate", str(ck_root), *options])
     assert "Table 4.1 of the thesis: accuracy 71.1% of 277" in capsys.readouterr().out
     assert (folder / "metrics.json").read_text() == before
