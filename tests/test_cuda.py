@@ -7,13 +7,18 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 import torchtrack as tt
+from torchtrack.face import appearance
+from torchtrack.face.inference import Networks, networks
 from torchtrack.landmarks import eye_distance
-from torchtrack.streaming.batch import Batch
-from torchtrack.streaming.model import map_state
+from torchtrack.streaming.compiled import CheckedStep
+from torchtrack.streaming.model import map_state, updated
+from torchtrack.streaming.segments import Filter
 from torchtrack.synthetic import make_clip
 
 TRACKERS = {
     "robust": (tt.PointTracker, {}),
+    "default": (tt.PointTracker, {"reanchor": True}),
+    "default parts": (tt.PartTracker, {"reanchor": True}),
     "described": (tt.PointTracker, {"descriptors": True}),
     "thesis": (tt.PointTracker, {"method": "thesis"}),
     "rejecting": (tt.PointTracker, {"method": "thesis", "sampling": "reject"}),
@@ -25,7 +30,7 @@ needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a C
 
 def make(name, **settings):
     kind, own = TRACKERS[name]
-    return kind(reanchor=False, **own, **settings)
+    return kind(**{"reanchor": False} | own | settings)
 
 
 @pytest.fixture(scope="module")
@@ -48,20 +53,60 @@ class OnlyMeta(TorchDispatchMode):
         return result
 
 
-@pytest.mark.parametrize("name", TRACKERS)
-def test_step_needs_no_values_and_stays_on_its_device(name, clips):
+@pytest.mark.parametrize(("name", "own"), [*((name, 0) for name in TRACKERS), ("default", 5)])
+def test_a_segment_needs_no_values_and_stays_on_its_device(name, own):
     """Meta tensors have no values, so a host synchronisation or a data-dependent shape raises."""
     tracker = make(name, device="cpu")
-    real = tracker._model
-    points = torch.as_tensor(clips[0].points[:3]).float()
-    crops = torch.zeros(3, real.crop_size, real.crop_size, dtype=torch.uint8)
-    state = map_state(lambda x: x.to("meta"), real.start(crops, real.place(points), points, points))
     tracker.device = torch.device("meta")
-    model, crops, frame = tracker._make_model(), crops.to("meta"), torch.arange(3, device="meta")
+    model = tracker._make_model(18 + own)
+    with torch.device("meta"):
+        points, frame = torch.zeros(3, 18 + own, 2), torch.arange(3)
+        crops = torch.zeros(3, model.crop_size, model.crop_size, dtype=torch.uint8)
     with OnlyMeta():
-        after = model.step(state, crops, frame)
+        state, first = model.start(crops, model.place(points), points)
+        after, report = model.step(state, crops, frame)
     layout = lambda x: (x.shape, x.dtype)  # noqa: E731
     assert map_state(layout, after) == map_state(layout, state)
+    assert {key: layout(first[key]) for key in first} == {
+        key: layout(report[key]) for key in report
+    }
+
+
+@pytest.mark.parametrize("name", Networks._fields)
+def test_a_network_needs_no_values_and_stays_on_its_device(name):
+    job = getattr(networks(torch.device("meta")), name)
+    images = torch.zeros(3, job.size, job.size, 3, dtype=torch.uint8, device="meta")
+    assert job.network
+    with OnlyMeta():
+        assert len(job.forward(images)) == 3
+
+
+def test_the_appearance_needs_no_values_and_stays_on_its_device():
+    points = torch.zeros(3, 18, 2, device="meta")
+    crops = torch.zeros(3, appearance.SIZE, appearance.SIZE, dtype=torch.uint8, device="meta")
+    appearance.describe(crops)  # which moves its constants there
+    with OnlyMeta():
+        assert len(appearance.place(points)) == len(appearance.describe(crops)) == 3
+
+
+@pytest.mark.parametrize("fault", [0, 0.05])
+def test_a_compiled_step_that_differs_is_replaced_by_the_plain_one(fault, clips, recwarn):
+    tracker, calls = make("robust", device="cpu"), []
+    inputs = clips[0].frames, clips[0].points[0]
+    expected, model = tracker.track(*inputs), tracker._filter(18).model
+    plain = model.step
+
+    def compiled(*arguments):
+        calls.append(1)
+        state, report = plain(*arguments)
+        return updated(
+            state, recent=state.recent.lerp(state.recent.roll(1, -1), 10 * fault)
+        ), report
+
+    model.step = CheckedStep(plain, compiled)
+    assert torch.equal(tracker.track(*inputs).points, expected.points)
+    assert len(calls) == (1 if fault else len(expected) - 1)
+    assert sum("the plain step is used" in str(each.message) for each in recwarn) == bool(fault)
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without CUDA")
@@ -73,14 +118,14 @@ def test_cuda_without_a_gpu_is_a_clear_error():
 def test_running_out_of_memory_shrinks_the_batch(clips, device, monkeypatch):
     inputs = [c.frames for c in clips], [c.points[0] for c in clips]
     expected = make("robust", device=device, batch_size=1).track(*inputs)
-    advance = Batch.advance
+    track = Filter._track_batch
 
-    def cramped(batch):
-        if len(batch.numbers) > 1 and batch.numbers.max() == 5:
+    def cramped(self, segments):
+        if len(segments) > 1:
             raise torch.OutOfMemoryError
-        return advance(batch)
+        return track(self, segments)
 
-    monkeypatch.setattr(Batch, "advance", cramped)
+    monkeypatch.setattr(Filter, "_track_batch", cramped)
     for got, alone in zip(make("robust", device=device).track(*inputs), expected, strict=True):
         assert torch.equal(got.points, alone.points)
 
@@ -96,19 +141,19 @@ def distance(first, second, clips):
 
 
 @needs_cuda
-@pytest.mark.parametrize("name", ["robust", "thesis", "best", "joint"])
+@pytest.mark.parametrize("name", ["default", "default parts", "robust", "thesis", "best", "joint"])
 def test_cuda_differs_from_the_cpu_as_seeds_do(name, clips):
     inputs = [c.frames for c in clips], [c.points[0] for c in clips]
     cpu, other_seed = (make(name, device="cpu", seed=seed).track(*inputs) for seed in (0, 1))
     together = make(name, device="cuda").track(*inputs)
     in_pairs = make(name, device="cuda", batch_size=2).track(*inputs)
-    seeds = distance(cpu, other_seed, clips)
+    # The networks' last bits differ too, which may move an anchor by a frame.
+    seeds = distance(cpu, other_seed, clips) + 0.3 * name.startswith("default")
     assert distance(cpu, together, clips) < 1.25 * seeds
     assert distance(together, in_pairs, clips) < 1.25 * seeds
 
 
 @needs_cuda
-@pytest.mark.xfail(reason="with torch 2.11, some compiled templates differ: see docs/gpu.md")
 def test_the_compiled_step_tracks_as_the_plain_one(clips):
     inputs = [c.frames for c in clips], [c.points[0] for c in clips]
     plain, other_seed = (make("robust", device="cuda", seed=s).track(*inputs) for s in (0, 1))

@@ -6,9 +6,15 @@ import numpy as np
 import pytest
 import torch
 
+from torchtrack.config import PointConfig
 from torchtrack.face.crop import Region, cut
+from torchtrack.io.picture import Picture
 from torchtrack.ops import ncc, solve
 from torchtrack.ops.poses import MAX_STRIDE
+from torchtrack.points.robust import Robust
+from torchtrack.streaming.croppers import cut_crops
+from torchtrack.streaming.stepper import DeviceStepper, Stepper
+from torchtrack.synthetic import make_clip
 
 pytest.importorskip("triton")
 # Triton's interpreter runs the kernels, slowly, on the CPU.
@@ -69,3 +75,26 @@ def test_crops_match_opencv(layout):
         difference = np.abs(got - cut(frames[1].cpu().numpy(), pose, 32).astype(float))
         assert difference.max() <= 2
         assert difference.mean() < 0.6
+
+
+@pytest.mark.parametrize("where", ["host", "device"])
+def test_segments_on_the_device_match_the_plain_path(where):
+    """Of frames on the host, only windows are uploaded. Segments differ in length and direction."""
+    clip = make_clip("happiness", frames=4, size=(120, 160), face_size=0.25, grey=True, motion=3)
+    frames = np.pad(clip.frames, ((0, 0), (300, 200), (400, 300)), "edge")
+    held = frames if where == "host" else torch.from_numpy(frames).to(DEVICE)
+    points = torch.from_numpy(clip.points[[0, 3, 1]] + [400, 300]).float()
+    results = []
+    for device, pixels in (("cpu", frames), (DEVICE, held)):
+        model = Robust(PointConfig(), torch.device(device))
+        pose = model.place(points.to(device))
+        crops = cut_crops([Picture(frames[at]) for at in (0, 3, 1)], pose, model.crop_size)
+        state, _ = model.start(crops, pose, points.to(device))
+        stepper = DeviceStepper(model, compile=False) if results else Stepper(model)
+        segments = [[Picture(pixels[at]) for at in own] for own in ([1, 2, 3], [2, 1, 0], [2])]
+        steps = stepper.steps(state, segments, torch.ones(3, dtype=torch.long, device=device))
+        reports = [report["points"].cpu().clone() for _, report in steps]
+        results.append(torch.cat([reports[0][:3], reports[2][:2]]))
+    assert (results[0] - results[1]).abs().mean() < 0.05
+    uploaded = sum(each.numel() for each in stepper._batches[4]._cropper._frames)
+    assert uploaded < 0.2 * 7 * frames[0].size * (where == "host") + 1

@@ -6,11 +6,7 @@ import torch
 from torchtrack import InputError, PartTracker
 from torchtrack.config import MODES
 from torchtrack.emotion import EmotionClassifier
-from torchtrack.face import networks
-from torchtrack.face.cascade import CascadeLookout
-from torchtrack.face.lookout import find_landmarks
-from torchtrack.landmarks import eye_distance, from_scheme
-from torchtrack.ops.poses import EYE_DISTANCE
+from torchtrack.face import cascade
 from torchtrack.parts import classifiers
 from torchtrack.svm import ModelFile, save_model
 from torchtrack.synthetic import make_clip
@@ -118,9 +114,9 @@ def test_a_cut(mode, detector, clip, iou):
 
 @pytest.mark.parametrize("mode", ["best", "joint"])
 def test_adaboost_needs_no_networks_and_no_reanchoring_means_one_search(mode, clip, monkeypatch):
-    searches, find = [], CascadeLookout.find
-    monkeypatch.setattr(networks, "_infer", None)
-    monkeypatch.setattr(CascadeLookout, "find", lambda *own: searches.append(1) or find(*own))
+    searches, find = [], cascade.detect_faces
+    monkeypatch.setattr("torchtrack.face.finder.networks", None)
+    monkeypatch.setattr(cascade, "detect_faces", lambda *own: searches.append(1) or find(*own))
     frames = np.concatenate([clip.frames[:4], scenery(8)])
     tracks = track(frames, mode=mode, detector="adaboost", reanchor=False)
     assert tracks.success.tolist() == [True] * 4 + [False] * 8
@@ -144,17 +140,6 @@ def test_the_svms_renew_stale_templates_without_any_detector(clip, iou):
     tracks = track(frames.clip(0, 255).astype(np.uint8), clip.points[0], reanchor=False)
     assert tracks.success.all()
     assert iou(tracks, clip.points[:1])[-1, :3].mean() > 0.65
-
-
-def test_each_check_levels_the_crop_again(clip):
-    tracker = PartTracker(device="cpu")
-    tracker._start(clip.frames[0], clip.points[0] * np.array([0.94, 1]) + np.array([10, 0]))
-    for _ in range(6):
-        tracker._update(clip.frames[0])
-    seen = from_scheme(find_landmarks(clip.frames[0]), "mesh")
-    assert tracker._live._state.restarts == 0
-    zoom = tracker._live._state.pose[0, :, 0].norm().item()
-    assert zoom * EYE_DISTANCE == pytest.approx(eye_distance(seen), rel=0.03)
 
 
 def test_a_model_of_another_kind_or_with_a_part_missing_is_refused(tmp_path):

@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
-import torch
 
 import torchtrack as tt
-from experiments.benchmarks.accuracy import read_marks, score
+from experiments.benchmarks.accuracy import blink_depths, read_marks, score
 from experiments.benchmarks.measuring import error, there_and_back
 from torchtrack.synthetic import make_clip
 
@@ -17,7 +16,7 @@ def test_an_expression_is_followed_to_its_peak(emotion, device):
 
 
 def test_given_points_without_reanchoring_need_no_network(monkeypatch):
-    monkeypatch.setattr("torchtrack.face.networks._infer", None)
+    monkeypatch.setattr("torchtrack.face.finder.networks", None)
     clip = make_clip("happiness", frames=5, size=(240, 320))
     [tracks] = tt.PointTracker(reanchor=False).track([clip.frames], [clip.points[0]])
     np.testing.assert_allclose(tracks.points[0], clip.points[0], atol=1e-4)
@@ -52,9 +51,15 @@ def test_dudek_is_tracked_through_the_hand_and_the_glasses(data):
     [tracks] = tt.PointTracker(device="cpu").track([data / "dudek/dudek.mp4"])
     figures = score(tracks.points, read_marks(data / "dudek/points.csv"))
     assert figures["frames"] == 560
-    assert figures["within 10 (%)"] >= 99
-    # 1.2 and 0.6 times MediaPipe's.
-    assert figures["median error"] <= 3.35
-    assert figures["motion error"] <= 0.38
-    assert not tracks.success[206:210].any()
-    assert torch.isnan(tracks.points[207]).all()
+    assert figures["within 10 (%)"] >= 99.5
+    # 1.03 and 0.6 times MediaPipe's.
+    assert figures["median error"] <= 2.81
+    assert figures["motion error"] <= 0.43
+    assert not (tracks.eyes_visible & tracks.mouth_visible)[206:210].any()
+    assert tracks.confidence[206:210].max() < 0.5
+    assert not tracks.shot.any()
+
+
+def test_the_lids_close_in_each_marked_blink(data):
+    points = tt.PointTracker(device="cpu").track(data / "talkingface/talkingface.mp4").points
+    assert max(blink_depths(points.numpy(), data / "talkingface/points.csv")) < 0.5

@@ -15,7 +15,7 @@ from torchtrack.ops.poses import invert, level_pose, transform
 from torchtrack.points.thesis import Thesis, blobs
 from torchtrack.points.thesis.bounds import violations
 from torchtrack.points.thesis.stages import ORDER
-from torchtrack.streaming.model import POINTS, map_state
+from torchtrack.streaming.model import map_state
 from torchtrack.synthetic import make_clip
 
 CPU = torch.device("cpu")
@@ -25,7 +25,7 @@ def started(model, image, points):
     points = torch.tensor(points)[None].float()
     pose = model.place(points)
     crops = torch.from_numpy(cut(image, pose[0].numpy(), model.crop_size))[None]
-    return model.start(crops, pose, points, points), crops
+    return model.start(crops, pose, points)[0], crops
 
 
 def strained(model, seed, copies):
@@ -48,8 +48,8 @@ def by_number(values):
 def test_the_batched_step_agrees_in_distribution_with_the_plain_one(seed):
     model = Thesis(PointConfig(method="thesis", blobs=False, num_particles=48), CPU)
     state, crops = strained(model, seed, 400)
-    reports = model.step(state, crops, torch.arange(400)).report
-    batched = transform(invert(state.pose), reports[:, POINTS].view(-1, 18, 2)).numpy()
+    _, report = model.step(state, crops, torch.arange(400))
+    batched = transform(invert(state.pose), report["points"]).numpy()
 
     scene, rng = model.observe(state, crops), np.random.default_rng(seed)
     inputs = [by_number(x[0]) for x in (scene.maps, scene.origin, scene.neutral, scene.previous.mT)]
@@ -77,7 +77,7 @@ def test_every_drawn_particle_is_inside_its_bounds(seed, proposal):
 
     for sampler in model.samplers:
         sampler.draw = watched(sampler.draw)
-    after = model.step(state, crops, torch.tensor([1]))
+    after, _ = model.step(state, crops, torch.tensor([1]))
     assert outside == [0] * 10
 
     # And those are the thesis's bounds: the survivors keep its inequalities, written out apart.
@@ -151,7 +151,7 @@ def test_on_real_faces_the_blobs_are_whole_and_hold_the_marked_points(data, monk
     monkeypatch.setattr(blobs, "label_blobs", compared)
     for file, points in neutral_faces(data)["imm"].items():
         state, crops = started(model, cv2.imread(str(file), 0), points)
-        face = transform(invert(state.pose), state.report[:, POINTS].view(1, 18, 2))
+        face = state.neutral[:, model._unorder]
         lower, upper = blobs.blob_bounds(crops, face)
         inside.append(((face >= lower) & (face <= upper)).all(2)[0, [10, 11, 12, 13, 16, 17]])
         narrowed.append(upper[0, [10, 11, 16], 0] < 200)

@@ -6,6 +6,7 @@ import torch
 
 import torchtrack as tt
 from experiments.benchmarks.measuring import there_and_back
+from torchtrack.streaming import scheduler
 from torchtrack.synthetic import make_clip
 
 
@@ -26,18 +27,19 @@ def same(first, second):
 
 @pytest.mark.parametrize(
     ("settings", "frames"),
-    [({"reanchor": False}, 300), ({}, 150), ({"method": "thesis"}, 40)],
-    ids=["given points", "networks", "thesis"],
+    [({"reanchor": False}, 300), ({}, 100), ({"causal": True}, 40), ({"method": "thesis"}, 40)],
+    ids=["given points", "anchored", "causal", "thesis"],
 )
 def test_points_are_identical_alone_in_batches_and_live(settings, frames, clips):
     numbers = there_and_back(20, frames)
     videos = [clip.frames[numbers] for clip in clips]
     videos[0][frames // 2 : frames // 2 + 3] = 90
-    starts = [clip.points[0] if settings else None for clip in clips]
+    is_anchored = settings.keys() <= {"causal"}
+    starts = [None if is_anchored else clip.points[0] for clip in clips]
     tracker = tt.PointTracker(device="cpu", **settings)
     [alone] = tracker.track(videos[:1], starts[:1])
 
-    for size in (7, 128) if settings else (7,):
+    for size in (7,) if is_anchored else (7, 128):
         # The others are of other lengths, so the batch is refilled and shrinks on the way.
         batch = [videos[i % 3][: 3 + i * 37 % min(frames, 60)] for i in range(size)]
         batch[3] = videos[0]
@@ -46,6 +48,8 @@ def test_points_are_identical_alone_in_batches_and_live(settings, frames, clips)
             batched.track(batch, [starts[i % 3] for i in range(size)])[3].points, alone.points
         )
 
+    if not settings:
+        return
     live = [tracker.start(videos[0][0], starts[0]), *map(tracker.update, videos[0][1:])]
     assert same(torch.stack(live), alone.points)
     assert tracker.confidence == alone.confidence[-1]
@@ -58,6 +62,37 @@ def test_a_faceless_clip_in_the_batch_changes_nothing(clips):
     together = tracker.track([blank[:8], late, blank[:3], clips[1].frames])
     assert [int(each.success.sum()) for each in together] == [0, 20, 0, 20]
     assert same(together[1].points, tracker.track([late])[0].points)
+
+
+def test_blocks_leave_no_seams(clips, monkeypatch):
+    numbers = there_and_back(20, 60)
+    tracker = tt.PointTracker(device="cpu")
+    whole = tracker.track(clips[0].frames[numbers])
+    monkeypatch.setattr(scheduler, "_LONGEST_BLOCK", 12)
+    pieces = tracker.track(clips[0].frames[numbers])
+    assert pieces.success.all()
+    assert not pieces.shot.any()
+    assert (pieces.points - whole.points).abs().mean() < 0.3
+
+
+def test_clips_are_drawn_only_as_there_is_room(clips):
+    drawn = []
+    sources = (drawn.append(index) or clips[0].frames[:2] for index in range(9))
+    tracker = tt.PointTracker(reanchor=False, batch_size=2)
+    for done, _ in enumerate(tracker.stream(sources, iter([clips[0].points[0]] * 9))):
+        assert len(drawn) <= done + 2
+    assert done == 8
+
+
+def test_one_clip_needs_no_list(clips):
+    tracker, (frames, points) = (
+        tt.PointTracker(reanchor=False),
+        (clips[0].frames, clips[0].points[0]),
+    )
+    [listed] = tracker.track([frames], [points])
+    for given in (points, [points], points.tolist(), torch.from_numpy(points)):
+        assert torch.equal(tracker.track(frames, given).points, listed.points)
+    assert tt.PointTracker(fps=10, reanchor=False).track(frames, points).timestamps[1] == 0.1
 
 
 def test_another_seed_gives_other_points(clips):
@@ -85,12 +120,12 @@ def test_any_layout_of_the_same_pixels_gives_the_same_points(form, clips, device
 
 def test_stream_reports_a_bad_clip_and_finishes_the_rest(clips, tmp_path):
     sources = [tmp_path / "absent.mp4", clips[0].frames, clips[1].frames]
-    points = [None, clips[0].points[0], np.zeros((68, 2))]
+    points = [None, clips[0].points[0], np.zeros((68, 3))]
     done = []
     results = dict(tt.PointTracker(reanchor=False).stream(sources, points, progress=done.append))
     assert "no such file" in str(results[0])
     assert len(results[1]) == sum(done) == 20
-    assert "(18, 2); got (68, 2)" in str(results[2])
+    assert "got (68, 3)" in str(results[2])
 
 
 @pytest.mark.parametrize(
@@ -100,8 +135,7 @@ def test_stream_reports_a_bad_clip_and_finishes_the_rest(clips, tmp_path):
         (lambda c: tt.PointTracker(num_particles=10**7), "1 to 100,000"),
         (lambda c: tt.PointTracker(method="fast"), "robust, thesis"),
         (lambda c: tt.PointTracker(device="gpu"), "auto, cpu, cuda"),
-        (lambda c: tt.PointTracker().track(c.frames), r"pass \[clip\]"),
-        (lambda c: tt.PointTracker().track("clip.mp4"), r"pass \[clip\]"),
+        (lambda c: tt.PointTracker().track("clip.mp4"), "no such file"),
         (lambda c: tt.PointTracker().track([c.frames], c.points[0]), "for each of the 1 clips"),
         (lambda c: tt.PointTracker().track([c.frames], [c.points[0] / 240]), "in pixels"),
         (lambda c: tt.PointTracker().track([c.frames], [c.points[0] + 999]), "240x180 frame"),

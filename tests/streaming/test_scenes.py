@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 import torchtrack as tt
-from experiments.benchmarks import cuts
 from experiments.benchmarks.measuring import error
 from torchtrack.synthetic import make_clip
 
@@ -61,6 +60,7 @@ def test_a_cut_costs_no_frame(clip):
     closer = make_clip("happiness", frames=30, size=SIZE, grey=True, face_size=0.2)
     tracks = track([clip.frames[:12], np.roll(closer.frames[12:], 150, 2)])
     assert tracks.success.all()
+    assert tracks.shot.tolist() == [0] * 12 + [1] * 18
     assert error([tracks.points[12:]], [closer.points[12:] + np.array([150, 0])]) < 5
 
 
@@ -109,23 +109,7 @@ def test_the_tracker_stays_with_its_person(from_the_start, people):
     assert (tracks.points[tracks.success][..., 0] < 340).all()
 
 
-def test_a_cut_to_another_recording_is_not_taken_for_the_same_person(clip, people):
+def test_a_cut_to_another_recording_is_another_shot(clip, people):
     tracks = track([clip.frames[:5], people(5, left=True, right=False), clip.frames[5:8]])
-    assert tracks.success.tolist() == [True] * 5 + [False] * 5 + [True] * 3
-
-
-def test_strangers_in_other_recordings_are_mostly_refused(data):
-    videos = [cuts.read_video(file)[:2] for file in sorted(data.glob("clips/*.mp4"))]
-    followed = cuts.followed(cuts.between_videos(videos))
-    assert len(followed) == 30
-    assert sum(followed) <= 4
-
-
-def test_a_person_is_known_again_before_another_background(data):
-    pairs = []
-    for file in sorted(data.glob("london/neutral/*.jpg"))[:10]:
-        before, after = (cv2.imread(str(f), 0) for f in (file, data / "london/smiling" / file.name))
-        head = cv2.ellipse(np.zeros_like(after), (270, 280), (125, 175), 0, 0, 360, 1, -1)
-        after = np.where(head, after, cv2.resize(wall(1)[0] // 3, after.shape))
-        pairs.append((before[None], np.stack([after] * 2)))
-    assert sum(cuts.followed(pairs)) >= 9
+    assert tracks.success.all()
+    assert tracks.shot.tolist() == [0] * 5 + [1] * 5 + [2] * 3
