@@ -4,9 +4,11 @@ python -m experiments.benchmarks.measures $TORCHTRACK_DATA [turns smiles emotion
 """
 
 import argparse
+import io
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
 from typing import Any
 
@@ -254,17 +256,22 @@ def _cpu_seconds(work: Callable[[], Any], repeats: int = 1) -> float:
     return min(times)
 
 
+def _run(arguments: list[str]) -> None:
+    with suppress(SystemExit), redirect_stdout(io.StringIO()):
+        command(arguments)
+
+
 def cost(data: Path) -> None:
-    """The CPU time of measuring, and of writing the columns from `yaw` on, beside all of `run`'s."""
+    """The CPU time of measuring, and of writing the columns from `yaw` on, beside `run`'s."""
     path = data / "dudek" / "dudek.mp4"
     [result] = analyze(path)
     tracks, columns = result.tracks, result.columns()
     added = {name: columns[name] for name in COLUMNS[COLUMNS.index("yaw") :]}
     neutrals = {0: NeutralFace(tracks, np.arange(5))}
     with tempfile.TemporaryDirectory() as folder:
-        arguments = ["run", str(path), "-o", folder, "--workers", "1", "--quiet"]
+        arguments = ["run", str(path), "-o", folder, "--workers", "1"]
         seconds = {
-            "run": _cpu_seconds(lambda: command(arguments)),
+            "run": _cpu_seconds(lambda: _run(arguments)),
             "measuring": _cpu_seconds(lambda: measure(tracks, neutrals), 5),
             "writing": _cpu_seconds(lambda: write_columns(Path(folder, "x"), added, DECIMALS), 5),
         }

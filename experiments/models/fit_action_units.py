@@ -11,6 +11,8 @@ import argparse
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
+from sklearn.linear_model import Ridge
 from sklearn.metrics import roc_auc_score
 from sklearn.neural_network import MLPRegressor
 
@@ -21,17 +23,19 @@ from experiments.models.fit_looks import fit_looks, photograph_terms
 from experiments.models.fit_typical_face import ict_expressions, london_meshes
 from experiments.models.unit_faces import Examples, Sources, draw_examples
 from torchtrack.measures import ACTION_UNITS
-from torchtrack.measures.action_units import NETWORK_PATH, intensities, network_inputs
+from torchtrack.measures.action_units import MODEL_PATH, intensities, model_inputs
 from torchtrack.measures.evidence import COORDINATES, GROUPS, LOOKS_PATH
 from torchtrack.measures.rotations import Array
 
 SEED, EXAMPLES, HIDDEN = 0, 300_000, (96, 64)
 # The batch size in each pass over the examples. Larger ones let the weights settle.
 BATCHES = (128, 256, 256, 256, 512, 1024, 2048, 4096, 8192)
+# The linear model's penalty for each example, and the most that its shrinkage is undone by.
+RIDGE, MOST_GAIN = 0.2, 1.5
 
 
 def fit_network(examples: Examples) -> dict[str, Array]:
-    inputs = np.column_stack(network_inputs(*examples[:4]))
+    inputs = np.column_stack(model_inputs(*examples[:4]))
     # Whitened, since most of what tells units apart lies in small differences of large movements.
     spread, axes = np.linalg.eigh(np.cov((inputs / inputs.std(0)).T))
     whiten = axes / (spread + 0.02) ** 0.5 @ axes.T / inputs.std(0)[:, None]
@@ -53,6 +57,15 @@ def fit_network(examples: Examples) -> dict[str, Array]:
         for kind, layers in (("weights", weights), ("biases", network.intercepts_))
         for at, values in enumerate(layers)
     }
+
+
+def fit_linear(examples: Examples, chosen: NDArray[np.bool_]) -> Array:
+    """Weights (E, 16) for some examples, scaled so that strong units come out at their strength."""
+    change, units = model_inputs(*examples[:4])[0][chosen], examples.units[chosen]
+    weights = Ridge(RIDGE * len(change)).fit(change, units).coef_.T
+    strong = units >= 2
+    gains = (units * strong).sum(0) / (change @ weights * strong).sum(0)
+    return (weights * gains.clip(max=MOST_GAIN)).astype(np.float32)
 
 
 def report(examples: Examples) -> None:
@@ -78,7 +91,11 @@ def report(examples: Examples) -> None:
 def fit(sources: Sources) -> None:
     rng = np.random.default_rng(SEED)
     np.savez_compressed(LOOKS_PATH, **sources.looks.model)
-    np.savez_compressed(NETWORK_PATH, **fit_network(draw_examples(rng, EXAMPLES, sources)))
+    examples = draw_examples(rng, EXAMPLES, sources)
+    arrays = fit_network(examples)
+    arrays["linear"] = fit_linear(examples, examples.own)
+    arrays["linear_typical"] = fit_linear(examples, ~examples.own) / MOST_GAIN
+    np.savez_compressed(MODEL_PATH, allow_pickle=False, **arrays)
     report(draw_examples(rng, EXAMPLES // 10, sources))
 
 

@@ -100,7 +100,7 @@ GAINS = {
 # together. It reports between this share of them and all; the filter sees more.
 FAINT, LEAST_SEEN = (15, 17, 23), 0.2
 # The filter's error, relative to the network's.
-DRIFT = 0.8
+DRIFT = 1.0
 # The movements that each half's looks may tell of.
 SHOWN_IN = {"upper": (1, 2, 4, 5, 6, 7, 9), "lower": (6, 9, 10, 12, 15, 17, 20, 23, 24, 26)}
 # The share of the strongest movement at each intensity. FACS's lower levels are the narrower.
@@ -266,7 +266,7 @@ def draw_examples(rng: np.random.Generator, count: int, sources: Sources) -> Exa
     looks = (strengths - resting) @ _looks_of_movements(sources.looks)
     looks *= rng.uniform(0.3, 1.4, (count, 2)).repeat(len(LIKENESSES), 1)
     busy = np.abs(strengths - resting).sum(1, keepdims=True)
-    spread = np.where(stranger, 1, 0.15 + 0.25 * level + 0.08 * busy)
+    spread = np.where(stranger, 1, 0.25 + 0.25 * level + 0.1 * busy)
     looks += spread * _like(rng, sources.looks.residuals, count)
     looks[~(meshed & pictured)] = np.nan
     change = np.column_stack([places, further, looks, turns])

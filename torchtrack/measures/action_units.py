@@ -1,18 +1,20 @@
-"""The action units: a small network reads the change of a face's evidence from the neutral face's.
+"""The action units, from the change of a face's evidence from the neutral face's.
 
-experiments/models/fit_action_units.py fits it with scikit-learn; here it is three matrix products.
+A small network knows how units occur together and tells like ones apart. A linear model follows
+each movement wherever it occurs. experiments/models/fit_action_units.py fits both with
+scikit-learn; here they are a few matrix products.
 """
 
 from functools import cache
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from torchtrack.measures.evidence import GROUPS, LOWER, UPPER
 from torchtrack.measures.rotations import Array
+from torchtrack.measures.series import Flags
 
-NETWORK_PATH = Path(__file__).with_name("action_units.npz")
+MODEL_PATH = Path(__file__).with_name("action_units.npz")
 
 ACTION_UNITS = tuple(
     f"AU{unit:02}" for unit in (1, 2, 4, 5, 6, 7, 9, 10, 12, 15, 17, 20, 23, 25, 26, 45)
@@ -20,11 +22,11 @@ ACTION_UNITS = tuple(
 UPPER_FACE = (*ACTION_UNITS[:7], "AU45")
 # The intensity from which a unit counts as present: FACS's level A, a trace.
 AU_PRESENT = dict.fromkeys(ACTION_UNITS, 1.0)
+# The lips' gap, which is all that AU25 needs, is measured so well that the linear model adds noise.
+_LINEAR_SHARE = np.where(np.isin(ACTION_UNITS, "AU25"), 0.05, 0.35)
 
-Flags = NDArray[np.bool_]
 
-
-def network_inputs(change: Array, own: Flags, eyes: Flags, mouth: Flags) -> tuple[Array, Array]:
+def model_inputs(change: Array, own: Flags, eyes: Flags, mouth: Flags) -> tuple[Array, Array]:
     """The usable changes (N, E), with 0 for the rest, and flags (N, F) that say which those are."""
     missing = np.isnan(change)
     hidden = ~eyes[:, None] & UPPER | ~mouth[:, None] & LOWER
@@ -33,10 +35,14 @@ def network_inputs(change: Array, own: Flags, eyes: Flags, mouth: Flags) -> tupl
 
 
 @cache
-def _layers() -> list[tuple[Array, Array]]:
-    with np.load(NETWORK_PATH) as file:
-        layers = range(len(file) // 2)
-        return [(file[f"weights{at}"].astype(float), file[f"biases{at}"]) for at in layers]
+def _model() -> dict[str, Array]:
+    with np.load(MODEL_PATH) as file:
+        return {name: values.astype(float) for name, values in file.items()}
+
+
+def _rectify(scores: Array) -> Array:
+    """About 0 for scores under a quarter, and from there on about the score less that."""
+    return np.log1p(np.exp(4 * scores.clip(-10, 10) - 1)) / 4
 
 
 def intensities(change: Array, own: Flags, eyes: Flags, mouth: Flags) -> Array:
@@ -48,8 +54,11 @@ def intensities(change: Array, own: Flags, eyes: Flags, mouth: Flags) -> Array:
         eyes: (N,) whether the eyes are visible.
         mouth: (N,) whether the mouth is.
     """
-    values = np.concatenate(network_inputs(change, own, eyes, mouth), 1)
-    *hidden, (weights, biases) = _layers()
-    for layer, offsets in hidden:
-        values = np.maximum(values @ layer + offsets, 0)
-    return np.exp((values @ weights + biases).clip(-20, np.log(5)))
+    model, (change, flags) = _model(), model_inputs(change, own, eyes, mouth)
+    values = np.concatenate([change, flags], 1)
+    for layer in "01":
+        values = np.maximum(values @ model[f"weights{layer}"] + model[f"biases{layer}"], 0)
+    by_network = np.exp((values @ model["weights2"] + model["biases2"]).clip(-20, 3))
+    # Against the typical face, much of any change is the person's own shape.
+    linear = np.where(own[:, None], change @ model["linear"], change @ model["linear_typical"])
+    return np.minimum((1 - _LINEAR_SHARE) * by_network + _LINEAR_SHARE * _rectify(linear), 5)

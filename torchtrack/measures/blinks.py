@@ -9,18 +9,28 @@ from typing import Any
 
 import numpy as np
 
+from torchtrack.landmarks import INDEX
 from torchtrack.measures.rotations import Array
 from torchtrack.measures.series import Flags
 
 # The longest dip, and the time in which a blink closes or opens the lids, in seconds.
-_LONGEST, _QUICK = 0.6, 0.17
+_LONGEST, _QUICK = 0.6, 0.14
 # Shares of the opening nearby: a dip reaches the first, and a snap the second. Either lasts while
 # the lids are under the third.
-_DIP, _SNAP, _AJAR = 0.72, 0.45, 0.82
+_DIP, _SNAP, _AJAR = 0.66, 0.38, 0.8
 # Less movement than this is noise.
 _LEAST_CLOSING = 2.0
 # The most frames that a stream keeps, which is enough at 400 frames a second.
 _MOST_KEPT = 256
+_UPPER, _LOWER = (
+    [INDEX[f"lid_{lid}_left"], INDEX[f"lid_{lid}_right"]] for lid in ("upper", "lower")
+)
+
+
+def lid_distance(points: Array) -> Array:
+    """How open the eyes of faces (N, 18, 2) are. The wider one counts more: a wink is no blink."""
+    left, right = np.abs(points[:, _LOWER, 1] - points[:, _UPPER, 1]).T
+    return (left + right) / 2 + np.abs(left - right) / 4
 
 
 def _shut(opening: Any, level: Any, share: float) -> Any:

@@ -20,7 +20,9 @@ OF_EYES = MEASURES[:2]
 _PAIRS = np.array(
     [[INDEX[name] for name in pair] for pairs in _DISTANCES.values() for pair in pairs]
 )
-_FIRST, _SECOND = np.concatenate([_PAIRS, np.take(MIRROR, _PAIRS)]).T
+# (10, 18): a product gives the vector between the points of each pair, then of each mirror image.
+_SPANS = np.subtract(*np.eye(NUM_POINTS)[np.concatenate([_PAIRS, np.take(MIRROR, _PAIRS)]).T])
+_BOTH_AXES = np.ones(2)
 # (10, 4): a product averages each measure's distances.
 _MEANS = np.tile(np.eye(len(MEASURES)).repeat([*map(len, _DISTANCES.values())], 0), (2, 1))
 _MEANS /= _MEANS.sum(0)
@@ -30,7 +32,7 @@ _STEADINESS = np.where(np.arange(NUM_POINTS) <= INDEX["eye_outer_right"], 1.0, 0
 
 def sizes(points: Array) -> Array:
     """Each of `MEASURES` (N, 4), before the neutral face's is taken away."""
-    return np.linalg.norm(points[:, _FIRST] - points[:, _SECOND], axis=2) @ _MEANS
+    return np.sqrt(((_SPANS @ points) ** 2) @ _BOTH_AXES) @ _MEANS
 
 
 @cache
@@ -41,7 +43,7 @@ def _beyond_views() -> Array:
 
 
 def _root_mean_square(moves: Array) -> Array:
-    return np.sqrt((moves**2).sum((1, 2)) / NUM_POINTS)
+    return np.sqrt(np.einsum("npd,npd->n", moves, moves) / NUM_POINTS)
 
 
 def intensity_and_asymmetry(moves: Array) -> tuple[Array, Array]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from torchtrack.landmarks import NUM_POINTS
 from torchtrack.measures.action_units import ACTION_UNITS, UPPER_FACE, intensities
-from torchtrack.measures.blinks import find_blinks
+from torchtrack.measures.blinks import find_blinks, lid_distance
 from torchtrack.measures.distances import MEASURES, OF_EYES, intensity_and_asymmetry, sizes
 from torchtrack.measures.faces import Faces, describe, frame_looks, resting_faces
 from torchtrack.measures.heads import Fitted, fit_tracks, has_face, in_eye_distances
@@ -115,13 +115,12 @@ def compare(
     # The face's own eye corners are a poor ruler: they shift as it squints or turns.
     points, resting = in_eye_distances(faces.points, rest.points), in_eye_distances(rest.points)
     intensity, asymmetry = intensity_and_asymmetry(points - resting)
-    lengths = sizes(points)
     units = intensities(faces.evidence - rest.evidence, own, eyes, mouth)
-    blocks = intensity, lengths - sizes(resting), fitted.placed.angles(), units
+    blocks = intensity, sizes(points) - sizes(resting), fitted.placed.angles(), units
     rows = np.column_stack([*blocks, np.zeros(len(at)), asymmetry])
     rows[~eyes[:, None] & _NEEDS_EYES | ~mouth[:, None] & _NEEDS_MOUTH] = np.nan
     into.table[at], into.frontal[at] = rows, in_eye_distances(faces.points)
-    return lengths[:, MEASURES.index("eye_opening")]
+    return lid_distance(points)
 
 
 def measure(tracks: Tracks, neutrals: Mapping[int, NeutralFace]) -> Movements:
