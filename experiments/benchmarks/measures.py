@@ -15,11 +15,12 @@ from typing import Any
 import cv2
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score
 
 from experiments.benchmarks.measuring import show
 from experiments.models import ferplus
-from experiments.models.fit_typical_face import fit_turning, pointing_photographs
+from experiments.models.fit_typical_face import fit_turning, pointing_photographs, read_rgb
 from experiments.models.unit_faces import DISPLAYS
 from torchtrack import EmotionClassifier, PointTracker, Tracks, analyze
 from torchtrack.analysis.columns import DECIMALS
@@ -224,7 +225,7 @@ def videos(data: Path) -> None:
     print("Talking Face: {} blinks marked, {} found, {} false\n".format(*blinks))
 
 
-def noisy_still(image: Array, noise: float, seed: int, frames: int = 60) -> Array:
+def noisy_still(image: NDArray, noise: float, seed: int, frames: int = 60) -> NDArray:
     """A photograph as a camera would film it: with new noise, in grey levels, in each frame."""
     grain = np.random.default_rng(seed).standard_normal((frames, *image.shape[:2], 1), np.float32)
     return (image + noise * grain).round().clip(0, 255).astype(np.uint8)
@@ -234,10 +235,7 @@ def still(data: Path) -> None:
     """What is read into 20 of London's neutral faces that only noise changes."""
     paths, rows = sorted((data / "london" / "neutral").glob("*.jpg"))[::5][:20], []
     images = [
-        cv2.resize(
-            cv2.imread(str(path), cv2.IMREAD_COLOR_RGB), (360, 360), interpolation=cv2.INTER_AREA
-        )
-        for path in paths
+        cv2.resize(read_rgb(path), (360, 360), interpolation=cv2.INTER_AREA) for path in paths
     ]
     for noise in (4, 10):
         results = analyze([noisy_still(image, noise, seed) for seed, image in enumerate(images)])

@@ -90,12 +90,12 @@ def report(examples: Examples) -> None:
 
 def fit(sources: Sources) -> None:
     rng = np.random.default_rng(SEED)
-    np.savez_compressed(LOOKS_PATH, **sources.looks.model)
+    np.savez_compressed(LOOKS_PATH, **sources.looks.model)  # type: ignore[arg-type]
     examples = draw_examples(rng, EXAMPLES, sources)
     arrays = fit_network(examples)
     arrays["linear"] = fit_linear(examples, examples.own)
     arrays["linear_typical"] = fit_linear(examples, ~examples.own) / MOST_GAIN
-    np.savez_compressed(MODEL_PATH, allow_pickle=False, **arrays)
+    np.savez_compressed(MODEL_PATH, **arrays)  # type: ignore[arg-type]
     report(draw_examples(rng, EXAMPLES // 10, sources))
 
 

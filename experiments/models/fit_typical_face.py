@@ -11,6 +11,7 @@ import re
 from collections.abc import Iterable
 from itertools import compress
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -18,12 +19,15 @@ from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
 from torchtrack.face.finder import find_faces
-from torchtrack.landmarks import INDEX, eye_distance, from_scheme
-from torchtrack.measures.posing import PICK, Heads, mesh_heads
+from torchtrack.landmarks import INDEX, NUM_POINTS, eye_distance, from_scheme
+from torchtrack.measures.posing import Heads, mesh_heads
 from torchtrack.measures.rotations import Array, align
 from torchtrack.measures.typical import (
+    MEASURED,
     TYPICAL_FACE_PATH,
+    WHOLE,
     TypicalFace,
+    lay_out,
     mesh_to_68,
     turn_terms,
     typical_face,
@@ -62,10 +66,13 @@ def mean_mesh(meshes: Array) -> Array:
     return in_eye_units((mean + (mean * FLIP)[mirror_order(mean)]) / 2)
 
 
+def read_rgb(path: Path) -> Any:
+    return cv2.imread(str(path), cv2.IMREAD_COLOR_RGB)
+
+
 def photograph_meshes(paths: Iterable[Path]) -> Array:
     """The mesh (N, 468, 3) of the largest face in each photograph."""
-    images = (cv2.imread(str(path), cv2.IMREAD_COLOR_RGB) for path in paths)
-    return np.array([faces[0] for faces in find_faces(images)], float)
+    return np.array([faces[0] for faces in find_faces(map(read_rgb, paths))], float)
 
 
 def london_meshes(data: Path) -> Array:
@@ -91,7 +98,7 @@ def ict_expressions(data: Path) -> dict[str, Array]:
 
 
 def fit_turning(heads: Heads, people: NDArray) -> Array:
-    """How each person's frontal shape changes with `turn_terms`, also in a mirror: (4, 136)."""
+    """How each person's frontal shape changes with `turn_terms`, also in a mirror."""
     mirrored = (heads.shapes * FLIP)[:, mirror_order(heads.shapes.mean(0))]
     same = (people[:, None] == people) / (people[:, None] == people).sum(1)
     terms = [turn_terms(turns) for turns in (heads.turns, heads.turns * (-1, 1))]
@@ -106,9 +113,9 @@ def fit(meshes: Array, expressions: Array) -> TypicalFace:
     moves = EXPRESSION * expressions[..., :2].reshape(len(expressions), -1)
     nearness = np.exp(-((shape[:, None] - shape) ** 2).sum(2) / (2 * REACH**2))
     covariance = moves.T @ moves + SMOOTH**2 * np.kron(nearness, np.eye(2))
-    pick = np.kron(PICK, np.eye(2))
+    pick, whole = (np.kron(lay_out(np.eye(68), count), np.eye(2)) for count in (NUM_POINTS, WHOLE))
     expression = pick @ covariance @ pick.T
-    follow = np.linalg.solve(expression, pick @ covariance)
+    follow = np.linalg.solve(expression, pick @ covariance @ whole.T)
 
     # A vertex moves about as much as the points around it do. The rotation needs the whole face,
     # while the size must not grow as the jaw drops.
@@ -119,7 +126,9 @@ def fit(meshes: Array, expressions: Array) -> TypicalFace:
 
     people = from_scheme(frontal_meshes(meshes, mesh, rigidity) - mesh, "mesh")[..., :2]
     identity = np.cov(people.reshape(len(people), -1).T)
-    return TypicalFace(mesh, rigidity, follow, expression, identity, turning=np.zeros((4, 136)))
+    return TypicalFace(
+        mesh, rigidity, follow, expression, identity, turning=np.zeros((4, 2 * MEASURED))
+    )
 
 
 def save(typical: TypicalFace) -> None:

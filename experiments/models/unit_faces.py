@@ -13,6 +13,7 @@ from torchtrack.measures import ACTION_UNITS
 from torchtrack.measures.evidence import COORDINATES, LIKENESSES, MESHED, TRACKED, coordinates
 from torchtrack.measures.posing import typical_head
 from torchtrack.measures.rotations import Array
+from torchtrack.measures.typical import lay_out
 
 AT = {name: place for place, name in enumerate(COORDINATES)}
 Moves = dict[str, float]
@@ -33,27 +34,27 @@ FORMS: dict[int, list[str | Moves]] = {
     9: ["noseSneer", {"brow_inner_y": 4.5, "brow_middle_y": 3, "brow_inner_x": -1,
                       "lid_lower_y": -1.5, "lid_upper_y": 1.5, "nostril_y": -3.5, "wing_y": -4.5,
                       "wing_x": 1, "nose_tip_y": -2, "lip_top_y": -6, "gap_top_y": -5.5,
-                      "corner_y": -3}],
+                      "mouth_y": -3}],
     10: ["mouthUpperUp", {"lip_top_y": -7, "gap_top_y": -7, "nostril_y": -1, "wing_y": -2,
-                          "wing_x": 1, "corner_y": -2}],
-    12: ["mouthSmile", {"corner_x": 9, "corner_y": -9, "lip_top_y": -3.5, "gap_top_y": -5,
+                          "wing_x": 1, "mouth_y": -2}],
+    12: ["mouthSmile", {"mouth_x": 9, "mouth_y": -9, "lip_top_y": -3.5, "gap_top_y": -5,
                         "gap_bottom_y": -2, "lip_bottom_y": -3.5, "wing_x": 3, "wing_y": -3,
                         "nostril_x": 1.5, "nostril_y": -1.5, "lid_lower_y": -.7}],
-    14: ["mouthDimple", {"corner_x": 4, "corner_y": -1, "lip_top_y": 1, "lip_bottom_y": -1.5}],
-    15: ["mouthFrown", {"corner_y": 6, "corner_x": -.5}],
+    14: ["mouthDimple", {"mouth_x": 4, "mouth_y": -1, "lip_top_y": 1, "lip_bottom_y": -1.5}],
+    15: ["mouthFrown", {"mouth_y": 6, "mouth_x": -.5}],
     16: ["mouthLowerDown"],
-    17: ["mouthShrugLower", {"lip_bottom_y": -7, "gap_bottom_y": -5, "chin_y": -2, "corner_y": 0}],
-    18: ["mouthPucker", {"corner_x": -8, "lip_top_y": -2, "lip_bottom_y": 2, "wing_x": -1}],
-    20: ["mouthStretch", {"corner_x": 8, "corner_y": 3, "gap_bottom_y": 2, "lip_bottom_y": 1,
+    17: ["mouthShrugLower", {"lip_bottom_y": -7, "gap_bottom_y": -5, "chin_y": -2, "mouth_y": 0}],
+    18: ["mouthPucker", {"mouth_x": -8, "lip_top_y": -2, "lip_bottom_y": 2, "wing_x": -1}],
+    20: ["mouthStretch", {"mouth_x": 8, "mouth_y": 3, "gap_bottom_y": 2, "lip_bottom_y": 1,
                           "lip_top_y": 1, "wing_x": 1}],
     22: ["mouthFunnel"],
-    23: [{"corner_x": -5, "lip_top_y": 2, "lip_bottom_y": -3.5},
-         {"corner_x": -2, "lip_top_y": 2.5, "lip_bottom_y": -4.5}],
-    24: ["mouthPress", {"lip_top_y": 3, "lip_bottom_y": -5, "corner_x": 1}],
-    25: [{"lip_top_y": -1.5, "gap_top_y": -1.5, "gap_bottom_y": 7, "lip_bottom_y": 7, "corner_y": 2,
+    23: [{"mouth_x": -5, "lip_top_y": 2, "lip_bottom_y": -3.5},
+         {"mouth_x": -2, "lip_top_y": 2.5, "lip_bottom_y": -4.5}],
+    24: ["mouthPress", {"lip_top_y": 3, "lip_bottom_y": -5, "mouth_x": 1}],
+    25: [{"lip_top_y": -1.5, "gap_top_y": -1.5, "gap_bottom_y": 7, "lip_bottom_y": 7, "mouth_y": 2,
           "chin_y": 2}],
-    26: ["jawOpen", {"gap_bottom_y": 36, "lip_bottom_y": 36, "chin_y": 28, "corner_y": 15,
-                     "corner_x": -4, "lip_top_y": -1, "gap_top_y": -2}],
+    26: ["jawOpen", {"gap_bottom_y": 36, "lip_bottom_y": 36, "chin_y": 28, "mouth_y": 15,
+                     "mouth_x": -4, "lip_top_y": -1, "gap_top_y": -2}],
     45: ["eyeBlink", {"lid_upper_y": 7, "lid_lower_y": -1}],
     63: ["eyeLookUp"],
     64: ["eyeLookDown"],
@@ -94,7 +95,7 @@ GAINS = {
     "brow": (0.55, 1.1),
     "lid": (0.6, 1.15),
     "no wing": (0.4, 1),
-    "lip gap corner chin": (0.7, 1.1),
+    "lip gap mouth chin": (0.7, 1.1),
 }
 # On FER+'s angry and sad faces the network all but misses these movements, and the brows' drawing
 # together. It reports between this share of them and all; the filter sees more.
@@ -145,7 +146,7 @@ def _form(form: str | Moves, expressions: dict[str, Array]) -> Array:
         assert set(form) <= set(COORDINATES)
         return np.array([form.get(name, 0) for name in COORDINATES])
     shapes = [shape for name, shape in expressions.items() if name.split("_")[0] in form.split()]
-    return coordinates(np.array(shapes)[..., :2]).sum(0)
+    return coordinates(lay_out(np.array(shapes)[..., :2])).sum(0)
 
 
 def _table(units: dict[int, tuple[float, float]]) -> Array:
@@ -193,7 +194,7 @@ def _errors(rng: np.random.Generator, people: Array, moves: Array, level: Array)
     depth = coordinates(shape[..., [2, 2]])[0] * vertical
     # A wrong pitch, height, width and place of the eye corners; then each region as a whole.
     shared = [0.025 * depth, 0.008 * size * vertical, 0.008 * size * ~vertical, 0.5 * vertical]
-    shared += [0.4 * _among(names) * vertical for names in ("brow", "lid", "lip gap corner chin")]
+    shared += [0.4 * _among(names) * vertical for names in ("brow", "lid", "lip gap mouth chin")]
     own = np.where(_among("lid eye"), 0.3, 0.45) * np.where(_among("chin"), 3, 1) * level
     # No face moves just as the forms do.
     for region in GAINS:
@@ -214,7 +215,7 @@ def _move(
         own = strength[:, None] * mixed * rng.normal(1, 0.2, true.shape)
         true += own
         if unit in FAINT:
-            missed += own * rng.uniform(0, 1 - LEAST_SEEN, (count, 1)) * _among("corner")
+            missed += own * rng.uniform(0, 1 - LEAST_SEEN, (count, 1)) * _among("mouth")
     missed[:, AT["brow_inner_x"]] = true[:, AT["brow_inner_x"]] * rng.uniform(0.3, 1, count)
     _meet(rng, true, strengths)
     seen = true - missed
@@ -260,7 +261,7 @@ def draw_examples(rng: np.random.Generator, count: int, sources: Sources) -> Exa
     # The filter's moves are drawn toward the network's as time passes, and drift meanwhile.
     further = (true - seen) * rng.uniform(0, 0.9, (count, 1))
     drift = _errors(rng, sources.people, true, DRIFT * level)
-    further += drift * np.where(_among("lip corner"), 1.5, 1)
+    further += drift * np.where(_among("lip mouth"), 1.5, 1)
     further = further[:, : len(TRACKED)] * (meshed & filtered)[:, None]
 
     looks = (strengths - resting) @ _looks_of_movements(sources.looks)

@@ -6,33 +6,16 @@ from pathlib import Path
 import numpy as np
 
 from torchtrack.measures.rotations import Array
-from torchtrack.measures.typical import turn_terms
+from torchtrack.measures.typical import PLACES, turn_terms
 
 LOOKS_PATH = Path(__file__).with_name("looks.npz")
 
-# A place on the face, as iBUG's points on the left and on the right. Its `_x` is the distance
-# from the midline, and its `_y` runs down; both are the mean of the two sides.
-_PLACES = {
-    "brow_inner": ((21,), (22,)),
-    "brow_middle": ((19,), (24,)),
-    "brow_outer": ((17,), (26,)),
-    "eye_inner": ((39,), (42,)),
-    "lid_upper": ((37, 38), (43, 44)),
-    "lid_lower": ((40, 41), (46, 47)),
-    "nose_tip": ((30,), (30,)),
-    "nostril": ((32,), (34,)),
-    "wing": ((31,), (35,)),
-    "lip_top": ((51,), (51,)),
-    "gap_top": ((62,), (62,)),
-    "gap_bottom": ((66,), (66,)),
-    "lip_bottom": ((57,), (57,)),
-    "corner": ((48,), (54,)),
-    "chin": ((8,), (8,)),
-}
-# What the 18 points show, and what only the mesh does.
+# Each is one of a shape's `PLACES`, as the mean of the two sides if it has two. Its `_x` is the
+# distance from the midline, and its `_y` runs down. The 18 points show the first, and only the
+# mesh the rest.
 TRACKED = (
     *("brow_inner_x", "brow_inner_y", "brow_outer_y", "eye_inner_y", "lid_upper_y", "lid_lower_y"),
-    *("nostril_x", "nostril_y", "lip_top_y", "lip_bottom_y", "corner_x", "corner_y"),
+    *("nostril_x", "nostril_y", "lip_top_y", "lip_bottom_y", "mouth_x", "mouth_y"),
 )
 MESHED = ("brow_middle_y", "nose_tip_y", "wing_x", "wing_y", "gap_top_y", "gap_bottom_y", "chin_y")
 COORDINATES = (*TRACKED, *MESHED)
@@ -50,19 +33,17 @@ UPPER = np.array([name.startswith(("brow", "eye", "lid", "upper")) for name in E
 LOWER = ~UPPER & ~np.isin(EVIDENCE, ("yaw", "pitch"))
 
 
-def _reader(name: str) -> Array:
-    weights = np.zeros((68, 2))
-    axis = "xy".index(name[-1])
-    for side, sign in zip(_PLACES[name[:-2]], (2 * axis - 1, 1), strict=True):
-        weights[side, axis] += sign / len(side) / 2
-    return weights.ravel()
+def _reader(coordinate: str) -> Array:
+    name, axis = coordinate[:-2], "xy".index(coordinate[-1])
+    sides = {name: 1, f"{name}_left": axis - 0.5, f"{name}_right": 0.5}
+    return np.outer([sides.get(place, 0) for place in PLACES], np.eye(2)[axis]).ravel()
 
 
 _READERS = np.array([_reader(name) for name in COORDINATES]).T
 
 
 def coordinates(shapes: Array) -> Array:
-    """The `COORDINATES` (N, 19) of frontal shapes (N, 68, 2)."""
+    """The `COORDINATES` (N, 19) of frontal shapes (N, P, 2)."""
     return shapes.reshape(len(shapes), -1) @ _READERS
 
 
@@ -88,10 +69,10 @@ def gather_evidence(
     """The `EVIDENCE` (N, E) of some faces.
 
     Args:
-        shapes: (N, 68, 2) seen from the front.
+        shapes: (N, P, 2) seen from the front.
         turns: (N, 2) their heads'.
         meshed: Whether the shapes come from a mesh, and not from 18 points alone.
-        further: (N, 68, 2) where the filter's own moves would take the shapes, less the shapes.
+        further: (N, P, 2) where the filter's own moves would take the shapes, less the shapes.
         looks: (N, 12) from `read_looks`.
     """
     count, places = len(shapes), coordinates(shapes)

@@ -1,16 +1,19 @@
 """What is compared between a face and its neutral one, and the neutral faces' own values."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from torchtrack.errors import InputError
+from torchtrack.landmarks import NUM_POINTS
 from torchtrack.measures.evidence import EVIDENCE, LOOKS, gather_evidence, read_looks
-from torchtrack.measures.heads import Fitted, Frames, between, fit_tracks, has_face, square_points
-from torchtrack.measures.posing import PICK, typical_head
-from torchtrack.measures.rotations import Array
+from torchtrack.measures.heads import Fitted, Frames, between, fit_tracks, square_points
+from torchtrack.measures.posing import typical_head
+from torchtrack.measures.rotations import ANGLES, Array
+from torchtrack.measures.typical import MEASURED
 from torchtrack.tracks import NeutralFace, Tracks
 
 
@@ -18,15 +21,17 @@ class Faces(NamedTuple):
     """N faces.
 
     Attributes:
+        angles: (N, 3) their heads' yaw, pitch and roll, as fitted.
         points: (N, 18, 2) seen from the front.
         evidence: (N, E) what the action units are read from.
     """
 
+    angles: Array
     points: Array
     evidence: Array
 
     def at(self, places: Frames) -> "Faces":
-        return Faces(self.points[places], self.evidence[places])
+        return Faces._make(values[places] for values in self)
 
 
 def frame_looks(tracks: Tracks, frames: Frames) -> Array | None:
@@ -43,29 +48,20 @@ def describe(tracks: Tracks, fitted: Fitted, looks: Array | None) -> Faces:
     shapes, turns, further = fitted.frontal(), fitted.heads.turns, None
     if tracks.motion is not None:
         own = tracks.motion.numpy()[fitted.frames]
-        further = fitted.placed.bend(own - square_points(tracks, fitted.frames))
+        further = fitted.placed.bend(MEASURED, own - square_points(tracks, fitted.frames))
     evidence = gather_evidence(shapes, turns, meshed=fitted.meshed, further=further, looks=looks)
-    return Faces(PICK @ shapes, evidence)
+    return Faces(fitted.placed.angles(), shapes[:, :NUM_POINTS], evidence)
 
 
-def _neutral_faces(neutrals: Sequence[NeutralFace]) -> Iterator[tuple[int, Faces]]:
-    """Each one's place in the list, and the median of its frames. Each clip is fitted once."""
-    places = defaultdict(list)
-    for at, neutral in enumerate(neutrals):
-        places[neutral.tracks].append(at)
-    for tracks, own in places.items():
-        usable = has_face(tracks)
-        chosen = [np.atleast_1d(neutrals[at].frames) for at in own]
-        chosen = [frames[usable[frames]] % len(tracks) for frames in chosen if len(frames)]
-        if len(chosen) < len(own) or not all(map(len, chosen)):
-            raise InputError("a neutral face needs a frame that has a face")
-        fits = list(fit_tracks(tracks, np.unique(np.concatenate(chosen))))
-        parts = [describe(tracks, fitted, frame_looks(tracks, fitted.frames)) for fitted in fits]
-        faces = [np.concatenate(values) for values in zip(*parts, strict=True)]
-        rows = np.zeros(len(tracks), int)
-        rows[np.concatenate([fitted.frames for fitted in fits])] = range(len(faces[0]))
-        for at, frames in zip(own, chosen, strict=True):
-            yield at, Faces(*(_median(values[rows[frames]]) for values in faces))
+def describe_frames(tracks: Tracks, frames: Frames | None = None) -> Faces:
+    """A row for each of the tracks' frames: NaN without a face, or outside `frames` if given."""
+    shapes = (len(ANGLES),), (NUM_POINTS, 2), (len(EVIDENCE),)
+    faces = Faces(*(np.full((len(tracks), *shape), np.nan, np.float32) for shape in shapes))
+    for fitted in fit_tracks(tracks, frames):
+        own = describe(tracks, fitted, frame_looks(tracks, fitted.frames))
+        for whole, part in zip(faces, own, strict=True):
+            whole[fitted.frames] = part
+    return faces
 
 
 def _median(values: Array) -> Array:
@@ -74,13 +70,42 @@ def _median(values: Array) -> Array:
     return (ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2
 
 
-def resting_faces(neutrals: Sequence[NeutralFace]) -> Faces:
-    """These neutral faces, and last the typical face, which stands in where there is none."""
+@cache
+def _typical() -> Faces:
     turns, shapes = typical_head()
     evidence = gather_evidence(shapes[..., :2], turns, meshed=True, further=None, looks=None)
     # The looks are counted from those of the mean neutral face.
     evidence[:, np.isin(EVIDENCE, LOOKS)] = 0
-    faces = Faces(PICK @ shapes[..., :2], evidence).at(np.zeros(len(neutrals) + 1, int))
-    for at, face in _neutral_faces(neutrals):
-        faces.points[at], faces.evidence[at] = face
-    return faces
+    return Faces(np.zeros((1, len(ANGLES))), shapes[:, :NUM_POINTS, :2], evidence)
+
+
+def _own_frames(neutral: NeutralFace) -> Frames:
+    frames, count = np.atleast_1d(neutral.frames), len(neutral.tracks)
+    if frames.dtype.kind not in "iu" or not ((frames >= 0) & (frames < count)).all():
+        raise InputError(f"neutral frames must be numbers from 0 to {count - 1}; got {frames}")
+    return frames
+
+
+def resting_faces(neutrals: Sequence[NeutralFace], described: Mapping[Tracks, Faces]) -> Faces:
+    """The median of each neutral face's frames, and last the typical face, for shots with none.
+
+    Args:
+        neutrals: The neutral faces.
+        described: The faces of any tracks that are known already.
+    """
+    chosen, wanted = [_own_frames(neutral) for neutral in neutrals], defaultdict(list)
+    for neutral, frames in zip(neutrals, chosen, strict=True):
+        wanted[neutral.tracks].append(frames)
+    sources = {
+        tracks: described.get(tracks) or describe_frames(tracks, np.concatenate(frames))
+        for tracks, frames in wanted.items()
+    }
+    resting = _typical().at(np.zeros(len(neutrals) + 1, int))
+    for at, (neutral, frames) in enumerate(zip(neutrals, chosen, strict=True)):
+        source = sources[neutral.tracks]
+        usable = frames[~np.isnan(source.angles[frames, 0])]
+        if not len(usable):
+            raise InputError(f"none of the neutral frames {frames.tolist()} has a face")
+        resting.points[at] = _median(source.points[usable])
+        resting.evidence[at] = _median(source.evidence[usable])
+    return resting

@@ -11,7 +11,6 @@ from torchtrack.landmarks import NUM_POINTS, eye_distance, widen
 from torchtrack.measures.posing import (
     FROM_ANCHORS,
     FROM_NOTHING,
-    PICK,
     Heads,
     Placed,
     anchor_heads,
@@ -22,13 +21,13 @@ from torchtrack.measures.posing import (
 )
 from torchtrack.measures.rotations import Array
 from torchtrack.measures.series import shot_clock, steady_angles
-from torchtrack.measures.typical import turn_terms, typical_face
+from torchtrack.measures.typical import MEASURED, WHOLE, turn_terms, typical_face
 from torchtrack.tracks import Samples, Tracks
 
 Frames = NDArray[np.integer]
 
 # Frames handled at once, which bounds the memory and keeps the work in the cache.
-_CHUNK = 256
+_CHUNK = 768
 
 
 class Fitted(NamedTuple):
@@ -47,16 +46,21 @@ class Fitted(NamedTuple):
     meshed: bool
 
     def frontal(self) -> Array:
-        """iBUG's points (N, 68, 2) seen from the front, in the typical face's units."""
-        shapes = self.heads.shapes[..., :2] + self.placed.bend()
+        """The shapes (N, MEASURED, 2) seen from the front, in the typical face's units."""
+        shapes = self.heads.shapes[..., :2] + self.placed.bend(MEASURED)
         if self.meshed:
             shapes -= (turn_terms(self.heads.turns) @ typical_face().turning).reshape(shapes.shape)
         return from_eyes(shapes)
 
 
-def in_eye_distances(points: Array, of: Array | None = None) -> Array:
-    """Points (N, 18, 2) in percent of their own outer-eye distance, or of that `of` others."""
-    return points * (100 / eye_distance(points if of is None else of))[:, None, None]
+def in_eye_distances(points: Array) -> Array:
+    """Points (N, 18, 2) in percent of their outer-eye distance."""
+    return points * (100 / eye_distance(points))[:, None, None]
+
+
+def chunks(frames: Frames) -> Iterator[Frames]:
+    """A few frames at a time."""
+    return (frames[start : start + _CHUNK] for start in range(0, len(frames), _CHUNK))
 
 
 def has_face(tracks: Tracks) -> NDArray[np.bool_]:
@@ -105,12 +109,13 @@ def between(sampled: Frames, frames: Frames, shots: Frames) -> Between:
     start = sampled[before]
     share = (frames - start) / np.maximum(sampled[after] - start, 1)
     used, places = np.unique(np.concatenate([before, after]), return_inverse=True)
-    return Between(used, *places.reshape(2, -1), share, shots[start] == shots[frames])
+    before, after = places.reshape(2, -1)
+    return Between(used, before, after, share, shots[start] == shots[frames])
 
 
-def fit_frames(frames: Frames, points: Array, guess: Heads | None) -> Fitted:
+def fit_frames(frames: Frames, points: Array, guess: Heads | None, count: int = MEASURED) -> Fitted:
     """The heads that show points (N, 18, 2) in square pixels, from a guess by the anchors."""
-    start = guess or Heads(*(values.repeat(len(points), 0) for values in typical_head()))
+    start = guess or Heads(*(values.repeat(len(points), 0) for values in typical_head(count)))
     heads = Heads(fit_turns(start, points, FROM_ANCHORS if guess else FROM_NOTHING), start.shapes)
     return Fitted(frames, heads, place(heads, points), guess is not None)
 
@@ -127,26 +132,33 @@ def usable_samples(samples: Samples | None, usable: NDArray[np.bool_]) -> tuple[
     return frames[places], places
 
 
-def fit_tracks(tracks: Tracks, frames: Frames | None = None) -> Iterator[Fitted]:
-    """The heads in those of some frames, by default all, that have a face, a few at a time."""
+def fit_tracks(
+    tracks: Tracks, frames: Frames | None = None, count: int = MEASURED
+) -> Iterator[Fitted]:
+    """The heads in those of some frames, by default all, that have a face, a few at a time.
+
+    Their shapes have `count` points: see `lay_out`.
+    """
     usable, shots = has_face(tracks), tracks.shot.numpy()
     frames = np.flatnonzero(usable) if frames is None else frames[usable[frames]]
     anchors, places = usable_samples(tracks.meshes, usable)
     meshed = np.isin(shots[frames], shots[anchors])
     for chosen, anchored in ((frames[meshed], True), (frames[~meshed], False)):
-        for start in range(0, len(chosen), _CHUNK):
-            chunk, guess = chosen[start : start + _CHUNK], None
+        for chunk in chunks(chosen):
+            guess = None
             if anchored and tracks.meshes is not None:
                 near = between(anchors, chunk, shots)
                 meshes = tracks.meshes.values.numpy()[places[near.used]]
-                heads = anchor_heads(meshes, square_points(tracks, anchors[near.used]))
+                heads = anchor_heads(meshes, square_points(tracks, anchors[near.used]), count)
                 guess = Heads(*map(near.blend, heads))
-            yield fit_frames(chunk, square_points(tracks, chunk), guess)
+            yield fit_frames(chunk, square_points(tracks, chunk), guess, count)
 
 
-def _gather(tracks: Tracks, pick: Callable[[Fitted], Array], *shape: int) -> Array:
+def _gather(
+    tracks: Tracks, pick: Callable[[Fitted], Array], *shape: int, count: int = MEASURED
+) -> Array:
     values = np.full((len(has_face(tracks)), *shape), np.nan, np.float32)
-    for fitted in fit_tracks(tracks):
+    for fitted in fit_tracks(tracks, count=count):
         values[fitted.frames] = pick(fitted)
     return values
 
@@ -167,7 +179,9 @@ def frontal_points(tracks: Tracks) -> Array:
 
     They are in percent of the outer-eye distance, from midway between those corners.
     """
-    return _gather(tracks, lambda fitted: in_eye_distances(PICK @ fitted.frontal()), NUM_POINTS, 2)
+    return _gather(
+        tracks, lambda fitted: in_eye_distances(fitted.frontal()[:, :NUM_POINTS]), NUM_POINTS, 2
+    )
 
 
 def points68(tracks: Tracks) -> Array:
@@ -175,5 +189,11 @@ def points68(tracks: Tracks) -> Array:
 
     They are the network's at the anchors, and follow the 18 tracked points between them.
     """
-    shown = _gather(tracks, lambda fitted: fitted.placed.show(fitted.heads.shapes), 68, 2)
+    shown = _gather(
+        tracks,
+        lambda fitted: fitted.placed.show(fitted.heads.shapes)[:, MEASURED:],
+        68,
+        2,
+        count=WHOLE,
+    )
     return widen(shown, 1 / tracks.pixel_aspect.numpy())

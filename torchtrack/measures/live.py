@@ -22,7 +22,7 @@ class LiveMeasurer:
 
     def __init__(self) -> None:
         self._neutral: NeutralFace | None = None
-        self._resting = resting_faces([])
+        self._resting = resting_faces([], {})
         # A frame on its own has no anchor, so one that is to be the neutral face is kept as seen.
         self._seen: WeakKeyDictionary[Tracks, Faces] = WeakKeyDictionary()
         self._begin(-1)
@@ -34,13 +34,6 @@ class LiveMeasurer:
         self._poses: deque[tuple[float, ...]] = deque(maxlen=NEIGHBOURS + 1)
         self._blinks = LiveBlinks()
 
-    def _rest(self, neutral: NeutralFace | None) -> Faces:
-        if neutral is not self._neutral:
-            seen = self._seen.get(neutral.tracks) if neutral else None
-            self._resting = seen or resting_faces([neutral] if neutral else []).at(_ONLY_FRAME)
-            self._neutral = neutral
-        return self._resting
-
     def update(self, latest: Tracks, neutral: NeutralFace | None) -> Movements:
         """The movements in the one frame of `latest`.
 
@@ -48,9 +41,8 @@ class LiveMeasurer:
             latest: The stream's next frame.
             neutral: Its shot's neutral face, as the same object until that changes; or None.
         """
-        movements = Movements.empty(1)
         if not has_face(latest)[0]:
-            return movements
+            return Movements.empty(1)
         shot, time = int(latest.shot), float(latest.timestamps)
         if shot != self._shot or time < self._time:
             self._begin(shot)
@@ -65,12 +57,17 @@ class LiveMeasurer:
         if self._guess:
             self._guess = fitted.heads
         faces = self._seen[latest] = describe(latest, fitted, self._looks)
-        own = np.array([neutral is not None])
-        [opening] = compare(latest, fitted, faces, self._rest(neutral), own, movements)
+        if neutral is not self._neutral:
+            resting = resting_faces([neutral] if neutral else [], self._seen)
+            self._neutral, self._resting = neutral, resting.at(_ONLY_FRAME)
+        own, eyes = np.array([neutral is not None]), latest.eyes_visible.numpy()
+        movements, [opening] = compare(
+            faces, self._resting, own, eyes, latest.mouth_visible.numpy()
+        )
 
         self._poses.append((time, *movements.angles[0].tolist()))
         poses = np.array(self._poses)
         movements.angles[:] = steady_angles(poses[:, 1:], poses[:, 0], len(poses) - 1)
-        if latest.eyes_visible:
+        if eyes[0]:
             movements.blink[0] = self._blinks.update(opening, time)
         return movements

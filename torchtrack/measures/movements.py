@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from torchtrack.landmarks import NUM_POINTS
+from torchtrack.landmarks import NUM_POINTS, eye_distance
 from torchtrack.measures.action_units import ACTION_UNITS, UPPER_FACE, intensities
 from torchtrack.measures.blinks import find_blinks, lid_distance
 from torchtrack.measures.distances import MEASURES, OF_EYES, intensity_and_asymmetry, sizes
-from torchtrack.measures.faces import Faces, describe, frame_looks, resting_faces
-from torchtrack.measures.heads import Fitted, fit_tracks, has_face, in_eye_distances
+from torchtrack.measures.faces import Faces, describe_frames, resting_faces
+from torchtrack.measures.heads import chunks, has_face, in_eye_distances
 from torchtrack.measures.rotations import ANGLES, Array
 from torchtrack.measures.series import Flags, shot_clock, steady_angles
 from torchtrack.tracks import NeutralFace, Tracks
@@ -95,32 +95,27 @@ class Movements:
 
 
 def compare(
-    tracks: Tracks, fitted: Fitted, faces: Faces, rest: Faces, own: Flags, into: Movements
-) -> Array:
-    """Fill in some frames' movements, with no blink yet and the angles as fitted.
+    faces: Faces, rest: Faces, own: Flags, eyes: Flags, mouth: Flags
+) -> tuple[Movements, Array]:
+    """The movements of N faces, with no blink and unsteadied angles, and their lids' distance.
 
     Args:
-        tracks: The clip.
-        fitted: The heads in N of its frames.
-        faces: The faces there.
+        faces: The faces.
         rest: Each one's neutral face.
         own: (N,) whether that is the person's own, and not the typical face.
-        into: The whole clip's movements.
-
-    Returns:
-        The lids' distance (N,).
+        eyes: (N,) whether the eyes are visible.
+        mouth: (N,) whether the mouth is.
     """
-    at = fitted.frames
-    eyes, mouth = tracks.eyes_visible.numpy()[at], tracks.mouth_visible.numpy()[at]
     # The face's own eye corners are a poor ruler: they shift as it squints or turns.
-    points, resting = in_eye_distances(faces.points, rest.points), in_eye_distances(rest.points)
+    scale = 100 / eye_distance(rest.points)[:, None, None]
+    points, resting = faces.points * scale, rest.points * scale
     intensity, asymmetry = intensity_and_asymmetry(points - resting)
     units = intensities(faces.evidence - rest.evidence, own, eyes, mouth)
-    blocks = intensity, sizes(points) - sizes(resting), fitted.placed.angles(), units
-    rows = np.column_stack([*blocks, np.zeros(len(at)), asymmetry])
-    rows[~eyes[:, None] & _NEEDS_EYES | ~mouth[:, None] & _NEEDS_MOUTH] = np.nan
-    into.table[at], into.frontal[at] = rows, in_eye_distances(faces.points)
-    return lid_distance(points)
+    blocks = intensity, sizes(points) - sizes(resting), faces.angles, units
+    table = np.column_stack([*blocks, np.zeros(len(points)), asymmetry]).astype(np.float32)
+    table[~eyes[:, None] & _NEEDS_EYES | ~mouth[:, None] & _NEEDS_MOUTH] = np.nan
+    frontal = in_eye_distances(faces.points).astype(np.float32)
+    return Movements(table, frontal), lid_distance(points)
 
 
 def measure(tracks: Tracks, neutrals: Mapping[int, NeutralFace]) -> Movements:
@@ -136,19 +131,18 @@ def measure(tracks: Tracks, neutrals: Mapping[int, NeutralFace]) -> Movements:
     >>> round(float(smile[0]), 3), bool(smile[-1] > 2)
     (0.0, True)
     """
-    usable = has_face(tracks)
-    movements, opening = Movements.empty(len(tracks)), np.zeros(len(tracks))
+    usable, faces = has_face(tracks), describe_frames(tracks)
     shots, named = tracks.shot.numpy(), np.array(sorted(neutrals), int)
-    resting = resting_faces([neutrals[shot] for shot in named.tolist()])
-    places = np.where(np.isin(shots, named), named.searchsorted(shots), -1)
-    for fitted in fit_tracks(tracks):
-        faces, own = (
-            describe(tracks, fitted, frame_looks(tracks, fitted.frames)),
-            places[fitted.frames],
+    resting = resting_faces([neutrals[shot] for shot in named.tolist()], {tracks: faces})
+    own = np.isin(shots, named)
+    places = np.where(own, named.searchsorted(shots), -1)
+    flags = own, tracks.eyes_visible.numpy(), tracks.mouth_visible.numpy()
+    movements, opening = Movements.empty(len(tracks)), np.zeros(len(tracks))
+    for at in chunks(np.flatnonzero(usable)):
+        some, opening[at] = compare(
+            faces.at(at), resting.at(places[at]), *(each[at] for each in flags)
         )
-        opening[fitted.frames] = compare(
-            tracks, fitted, faces, resting.at(own), own >= 0, movements
-        )
+        movements.table[at], movements.frontal[at] = some.table, some.frontal
     movements.angles[usable] = steady_angles(movements.angles[usable], shot_clock(tracks, usable))
     seen = ~np.isnan(movements.blink)
     movements.blink[seen] = find_blinks(opening[seen], shot_clock(tracks, seen))

@@ -5,13 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from torchtrack.landmarks import INDEX, NUM_POINTS, from_scheme
+from torchtrack.landmarks import INDEX, NUM_POINTS
 from torchtrack.measures.rotations import Array, align, rotation_angles, rotation_matrices
-from torchtrack.measures.typical import mesh_to_68, typical_face
+from torchtrack.measures.typical import MEASURED, lay_out, mesh_to_68, typical_face
 
-# (18, 68): a product picks the 18 points out of the 68.
-PICK = from_scheme(np.eye(68), "ibug")
-_BETWEEN_EYES = PICK[None, [INDEX["eye_outer_left"], INDEX["eye_outer_right"]]].mean(1)
+_LEFT_EYE, _RIGHT_EYE = INDEX["eye_outer_left"], INDEX["eye_outer_right"]
 # A tracked point's error, in percent of the outer-eye distance.
 _POINT_ERROR = 0.7
 # Keeps the points of a face in profile from flying off along the line of sight.
@@ -23,7 +21,7 @@ class Heads(NamedTuple):
 
     Attributes:
         turns: (N, 2) yaw and pitch in degrees, in a picture that is turned to make the head level.
-        shapes: (N, 68, 3) iBUG's points with the pose removed, in the typical face's units.
+        shapes: (N, P, 3) with the pose removed, in the typical face's units: see `lay_out`.
     """
 
     turns: Array
@@ -48,24 +46,24 @@ FROM_ANCHORS, FROM_NOTHING = Trust(6, False, 1), Trust(40, True, 4)
 
 
 def from_eyes(shapes: Array) -> Array:
-    """Shapes (N, 68, D), measured from midway between their outer eye corners."""
-    return shapes - _BETWEEN_EYES @ shapes
+    """Shapes (N, P, D), measured from midway between their outer eye corners."""
+    return shapes - (shapes[:, _LEFT_EYE, None] + shapes[:, _RIGHT_EYE, None]) / 2
 
 
 @cache
-def typical_head() -> Heads:
+def typical_head(count: int = MEASURED) -> Heads:
     """The typical face, frontal, as one head."""
-    return Heads(np.zeros((1, 2)), mesh_to_68(typical_face().mesh)[None])
+    return Heads(np.zeros((1, 2)), lay_out(mesh_to_68(typical_face().mesh), count)[None])
 
 
-def mesh_heads(meshes: Array) -> Heads:
+def mesh_heads(meshes: Array, count: int = MEASURED) -> Heads:
     """The heads in the landmark network's meshes (N, 468, 3), by a rigid fit."""
     typical = typical_face()
     rotations, scales = align(meshes, typical.mesh, typical.rigidity)
     # The last row is the same however the picture is turned.
     x, y, z = rotations[:, 2].T
     turns = np.column_stack([np.arcsin(x.clip(-1, 1)), np.arctan2(-y, z)])
-    shapes = from_eyes(mesh_to_68(meshes).astype(float)) @ (rotations / scales[:, None, None])
+    shapes = from_eyes(lay_out(mesh_to_68(meshes), count)) @ (rotations / scales[:, None, None])
     return Heads(np.degrees(turns), shapes)
 
 
@@ -102,6 +100,11 @@ def _rotations(turns: Array) -> Array:
     return rotation_matrices(turns @ np.eye(2, 3))
 
 
+def _project(shapes: Array, rotations: Array) -> Array:
+    """Turned shapes (N, P, 3) as complex points (N, P)."""
+    return (shapes @ rotations[:, :2].swapaxes(1, 2)).view(complex)[..., 0]
+
+
 def _similarity(model: Array, seen: Array) -> Array:
     """The factor (N, 1) that scales and rolls centred complex points onto others."""
     conjugate = model.conj()
@@ -114,7 +117,7 @@ def fit_turns(guess: Heads, points: Array, trust: Trust) -> Array:
     It is a generalised least-squares fit: a difference from the guess that an expression would
     explain counts for little.
     """
-    seen, shapes = _complex(points), PICK @ guess.shapes
+    seen, shapes = _complex(points), guess.shapes[:, :NUM_POINTS]
     seen, shapes = seen - _middle(seen), shapes - _steadiness()[None] @ shapes
     turns, prior = guess.turns, np.radians(trust.turn) ** -2
     for _ in range(trust.steps):
@@ -155,46 +158,46 @@ class Placed(NamedTuple):
         return rotation_angles(rolls @ self.rotations)
 
     def _lift(self, moves: Array) -> Array:
-        """Undo the turn's foreshortening of moves (N, 36), taking them to lie in the face's plane."""
+        """Undo the foreshortening of moves (N, 36), taking them to lie in the face's plane."""
         (a, b), (c, d) = self.rotations[:, :2, :2].transpose(1, 2, 0)
         determinant = a * d - b * c
         gain = determinant * (1 + _DAMPING) / (determinant**2 + _DAMPING)
         inverse = (np.array([[d, -b], [-c, a]]) * gain).T
         return (moves.reshape(-1, NUM_POINTS, 2) @ inverse).reshape(moves.shape)
 
-    def bend(self, moves: Array | None = None) -> Array:
-        """How the frontal shapes (N, 68, 2) move to make up for the misses.
+    def bend(self, count: int, moves: Array | None = None) -> Array:
+        """How the frontal shapes (N, count, 2) move to make up for the misses.
 
         Or, given `moves` (N, 18, 2) of the points in the frame, to show those.
         """
         turned = self.misses if moves is None else _flat(_complex(moves) / self.factor)
-        return _follow(self._lift(turned))
+        return _follow(self._lift(turned), count)
 
     def show(self, shapes: Array) -> Array:
-        """The heads' shapes in the frame (N, 68, 2), bent to pass through the tracked points."""
-        turned = shapes @ self.rotations[:, :2].swapaxes(1, 2) + _follow(self.misses)
-        return _flat(_complex(turned) * self.factor + self.shift).reshape(-1, 68, 2)
+        """The heads' shapes in the frame (N, P, 2), bent to pass through the tracked points."""
+        turned = _project(shapes, self.rotations) + _complex(_follow(self.misses, shapes.shape[1]))
+        return _flat(turned * self.factor + self.shift).reshape(len(shapes), -1, 2)
 
 
-def _follow(moves: Array) -> Array:
-    return (moves @ typical_face().follow).reshape(-1, 68, 2)
+def _follow(moves: Array, count: int) -> Array:
+    return (moves @ typical_face().follow[:, : 2 * count]).reshape(-1, count, 2)
 
 
 def place(heads: Heads, points: Array) -> Placed:
     """Lay heads over their points (N, 18, 2)."""
     rotations = _rotations(heads.turns)
-    model, seen = _complex(PICK @ heads.shapes @ rotations.swapaxes(1, 2)), _complex(points)
+    model, seen = _project(heads.shapes[:, :NUM_POINTS], rotations), _complex(points)
     model_middle, seen_middle = _middle(model), _middle(seen)
     factor = _similarity(model - model_middle, seen - seen_middle)
     shift = seen_middle - factor * model_middle
     return Placed(rotations, factor, shift, _flat((seen - shift) / factor - model))
 
 
-def anchor_heads(meshes: Array, points: Array) -> Heads:
+def anchor_heads(meshes: Array, points: Array, count: int = MEASURED) -> Heads:
     """The heads in meshes (N, 468, 3), bent to show the points (N, 18, 2) tracked there.
 
     So points that are marked by another convention than the network's turn no head.
     """
-    heads = mesh_heads(meshes)
-    heads.shapes[..., :2] += place(heads, points).bend()
+    heads = mesh_heads(meshes, count)
+    heads.shapes[..., :2] += place(heads, points).bend(count)
     return heads

@@ -42,7 +42,7 @@ def align(shapes: Array, reference: Array, weights: Array) -> tuple[Array, Array
     """
     centred = reference - (weights @ reference)[:, None]
     weighted = centred * weights[..., None]
-    products = shapes.swapaxes(1, 2) @ np.concatenate(weighted, 1)
+    products = (np.concatenate(weighted, 1).T @ shapes).swapaxes(1, 2)
     left, _, right = np.linalg.svd(products[..., :3])
     left[..., 2] *= np.linalg.det(left @ right)[:, None]
     rotations = left @ right

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from torchtrack.landmarks import POINT_NAMES, from_scheme
 from torchtrack.measures.rotations import Array
 
 TYPICAL_FACE_PATH = Path(__file__).with_name("typical_face.npz")
@@ -28,10 +29,27 @@ _IN_MESH = (
 # fmt: on
 _FIRST, _SECOND = np.array([np.broadcast_to(indices, 2) for indices in _IN_MESH]).T
 
+# A shape is the 18 tracked points, then the places that the action units need besides, then all of
+# iBUG's points. Measuring leaves those last ones out.
+FURTHER = {
+    **{"brow_middle_left": 19, "brow_middle_right": 24, "nose_tip": 30, "chin": 8},
+    **{"wing_left": 31, "wing_right": 35, "gap_top": 62, "gap_bottom": 66},
+}
+PLACES = (*POINT_NAMES, *FURTHER)
+MEASURED, WHOLE = len(PLACES), len(PLACES) + 68
+_LAYOUT = np.concatenate(
+    [from_scheme(np.eye(68), "ibug"), np.eye(68)[[*FURTHER.values(), *range(68)]]]
+)
+
 
 def mesh_to_68(meshes: Array) -> Array:
     """iBUG's 68 points (..., 68, D) out of meshes (..., 468, D)."""
     return (meshes[..., _FIRST, :] + meshes[..., _SECOND, :]) / 2
+
+
+def lay_out(points68: Array, count: int = MEASURED) -> Array:
+    """The shapes (..., count, D) of iBUG's points (..., 68, D)."""
+    return _LAYOUT[:count] @ points68
 
 
 def turn_terms(turns: Array) -> Array:
@@ -48,10 +66,10 @@ class TypicalFace(NamedTuple):
     Attributes:
         mesh: (468, 3) the mean neutral face, seen from the front.
         rigidity: (2, 468) each vertex's weight in the head's rotation, and in its size.
-        follow: (36, 136) how the 68 points move when the 18 do.
+        follow: (36, 2 WHOLE) how a shape moves when the 18 points do.
         expression: (36, 36) the covariance of the 18 points in one face's movements.
         identity: (36, 36) their covariance among neutral faces.
-        turning: (4, 136) how the network bends a turned face, for each of `turn_terms`.
+        turning: (4, 2 MEASURED) how the network bends a turned face, for each of `turn_terms`.
     """
 
     mesh: Array
