@@ -140,7 +140,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="holds london/, pointing04/ and ict-facekit/")
     data = parser.parse_args().data
-    typical = fit(london_meshes(data), np.stack(list(ict_expressions(data).values())))
+    expressions = ict_expressions(data)
+    del expressions["mouthClose"]  # it only corrects `jawOpen`, and no face makes it alone
+    typical = fit(london_meshes(data), np.stack(list(expressions.values())))
     # The turned heads are posed by the face just fitted.
     save(typical)
     paths, _ = pointing_photographs(data)

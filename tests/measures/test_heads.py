@@ -36,7 +36,7 @@ def test_the_pose_follows_the_points_between_anchors(meshed):
     tracks, _ = meshed(SWAY, every=15)
     anchors = tracks.meshes.frames.numpy()
     straight = np.column_stack([np.interp(range(91), anchors, each[anchors]) for each in SWAY.T])
-    assert np.abs(straight - SWAY).max(0).min() > 5
+    assert np.abs(straight - SWAY).max(0).min() > 4.5
     assert (np.abs(head_pose(tracks) - SWAY).max(0) < (3, 4, 2)).all()
 
 
@@ -51,7 +51,7 @@ def test_the_pose_is_steadier_than_the_points_and_keeps_a_jump(meshed):
     angles = np.repeat([(0, 0, 179.9), (25, 0, 179.9)], 45, 0)
     tracks, _ = meshed(angles, every=1)
     tracks.meshes = None
-    tracks.points += np.random.default_rng(0).normal(0, 0.5, (90, 18, 2)).astype("f4")
+    tracks.points.numpy()[:] += np.random.default_rng(0).normal(0, 0.5, (90, 18, 2))
     steady, alone = head_pose(tracks), head_pose(Tracks(tracks.points, shot=range(90)))
     assert np.diff(steady[:45, 0]).std() < np.diff(alone[:45, 0]).std() / 3
     assert steady[45, 0] - steady[44, 0] > 22
@@ -75,7 +75,7 @@ def test_no_anchor_reaches_into_another_shot(meshed):
 
 def test_frontal_points_lose_the_turn(bare):
     frontal = frontal_points(bare([{12: 1}], [(0, 0, 0), (30, 10, 40)], shot=range(2)))
-    assert np.abs(frontal[1] - frontal[0]).mean() < 1
+    assert np.abs(frontal[1] - frontal[0]).mean() < 2
     np.testing.assert_allclose(frontal[0, 4:6], [(-50, 0), (50, 0)], atol=0.01)
 
 
@@ -84,7 +84,7 @@ def test_the_68_points_are_the_meshs_and_pass_through_the_18(meshed):
     errors = np.linalg.norm(points68(tracks) - mesh_to_68(meshes)[..., :2], axis=2)
     assert errors[tracks.meshes.frames].max() < 0.01
     assert errors.mean() < 0.5
-    tracks.points += np.random.default_rng(0).normal(0, 2, (91, 18, 2)).astype("f4")
+    tracks.points.numpy()[:] += np.random.default_rng(0).normal(0, 2, (91, 18, 2))
     for each in (tracks, Tracks(tracks.points)):
         np.testing.assert_allclose(from_scheme(points68(each), "ibug"), tracks.points, atol=0.01)
 

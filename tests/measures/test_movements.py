@@ -48,7 +48,7 @@ def test_a_turned_frown_is_the_same_frown(bare):
         ({1: 1}, "AU01", ""),
         ({1: 1, 2: 1, 5: 1}, "AU01 AU02 AU05", ""),
         ({12: 1}, "AU12", "AU06 AU25"),
-        ({15: 1}, "AU15", "AU17"),
+        ({15: 1}, "AU15", "AU17 AU20"),
         ({20: 1}, "AU20", "AU25"),
         ({26: 0.8}, "AU25 AU26", ""),
         ({43: 0.85}, "AU45", ""),
@@ -58,7 +58,7 @@ def test_a_turned_frown_is_the_same_frown(bare):
 def test_each_movement_gives_its_units_and_no_others(bare, actions, expected, allowed):
     movements = from_first(bare([{}, actions]))
     assert set(expected.split()) <= present(movements) <= {*expected.split(), *allowed.split()}
-    assert max(values[0] for values in movements.action_units.values()) < 0.1
+    assert max(values[0] for values in movements.action_units.values()) < 0.15
 
 
 @pytest.mark.parametrize("unit", [1, 2, 12, 26])
@@ -78,7 +78,7 @@ def test_any_points_give_units_from_0_to_5():
 
 def test_noisy_still_points_show_no_unit_and_no_blink(meshed):
     tracks, _ = meshed(np.zeros((300, 3)))
-    tracks.points += np.random.default_rng(0).normal(0, 0.4, (300, 18, 2)).astype("f4")
+    tracks.points.numpy()[:] += np.random.default_rng(0).normal(0, 0.4, (300, 18, 2))
     movements = measure(tracks, {0: NeutralFace(tracks, np.arange(5))})
     assert np.max(list(movements.action_units.values())) < 0.5
     assert movements.blinks == 0

@@ -28,6 +28,8 @@ _MEANS = np.tile(np.eye(len(MEASURES)).repeat([*map(len, _DISTANCES.values())], 
 _MEANS /= _MEANS.sum(0)
 # The points' say in what is left of the head's motion: most for the nostrils and eye corners.
 _STEADINESS = np.where(np.arange(NUM_POINTS) <= INDEX["eye_outer_right"], 1.0, 0.15)
+# The change of yaw, in degrees, at which a sideways shift of the points counts half.
+_DOUBTFUL_TURN = 15
 
 
 def sizes(points: Array) -> Array:
@@ -46,7 +48,13 @@ def _root_mean_square(moves: Array) -> Array:
     return np.sqrt(np.einsum("npd,npd->n", moves, moves) / NUM_POINTS)
 
 
-def intensity_and_asymmetry(moves: Array) -> tuple[Array, Array]:
-    """The root mean square (N,) of the points' moves, and of how their mirror images' differ."""
+def intensity_and_asymmetry(moves: Array, turn: Array) -> tuple[Array, Array]:
+    """The root mean square (N,) of the points' moves, and of how their mirror images' differ.
+
+    `turn` (N,) is the change of yaw. Any error in a point's depth then shifts it and its mirror
+    image to one side, so such shifts count for less.
+    """
     own = _beyond_views() @ moves
+    doubt = turn**2 / (turn**2 + _DOUBTFUL_TURN**2)
+    own[..., 0] -= (own[..., 0] + own[:, MIRROR, 0]) * doubt[:, None] / 2
     return _root_mean_square(own), _root_mean_square(own - own[:, MIRROR] * (-1, 1))

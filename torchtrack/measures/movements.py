@@ -10,6 +10,7 @@ from torchtrack.landmarks import NUM_POINTS, eye_distance
 from torchtrack.measures.action_units import ACTION_UNITS, UPPER_FACE, intensities
 from torchtrack.measures.blinks import find_blinks, lid_distance
 from torchtrack.measures.distances import MEASURES, OF_EYES, intensity_and_asymmetry, sizes
+from torchtrack.measures.evidence import EVIDENCE
 from torchtrack.measures.faces import Faces, describe_frames, resting_faces
 from torchtrack.measures.heads import chunks, has_face, in_eye_distances
 from torchtrack.measures.rotations import ANGLES, Array
@@ -109,8 +110,11 @@ def compare(
     # The face's own eye corners are a poor ruler: they shift as it squints or turns.
     scale = 100 / eye_distance(rest.points)[:, None, None]
     points, resting = faces.points * scale, rest.points * scale
-    intensity, asymmetry = intensity_and_asymmetry(points - resting)
-    units = intensities(faces.evidence - rest.evidence, own, eyes, mouth)
+    change = faces.evidence - rest.evidence
+    intensity, asymmetry = intensity_and_asymmetry(
+        points - resting, change[:, EVIDENCE.index("yaw")]
+    )
+    units = intensities(change, own, eyes, mouth)
     blocks = intensity, sizes(points) - sizes(resting), faces.angles, units
     table = np.column_stack([*blocks, np.zeros(len(points)), asymmetry]).astype(np.float32)
     table[~eyes[:, None] & _NEEDS_EYES | ~mouth[:, None] & _NEEDS_MOUTH] = np.nan
