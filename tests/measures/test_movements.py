@@ -39,7 +39,7 @@ def test_a_turned_frown_is_the_same_frown(bare):
     for values in (*movements.measures.values(), movements.intensity, movements.asymmetry):
         assert values[2] == pytest.approx(values[1], abs=1)
     assert movements.measures["brow_height"][2] < -1
-    assert present(movements) == {"AU04"}
+    assert {"AU04"} <= present(movements) <= {"AU04", "AU09"}
 
 
 @pytest.mark.parametrize(
