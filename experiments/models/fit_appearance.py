@@ -27,7 +27,7 @@ HELD_OUT = 8
 COPIES = np.array([2, 8, 4, 1, 1, 1, 1])
 WEIGHTS = np.array([1, 1, 1, 1, 1.5, 1.2, 1])
 PENALTY, GAMMA = 2.5, 0.9
-VECTORS, THINNING_COPIES = 640, 3
+VECTORS, THINNING_COPIES = 1024, 3
 
 
 def cut_crops(faces: MeshedPhotographs, rng: np.random.Generator | None = None) -> Tensor:
@@ -93,7 +93,10 @@ def finish(
     margins = decisions(export_svc(svc, centre=centre, scale=scale), features)
     whole = export_svc(svc, centre=centre, scale=scale, held_out=(margins, labels))
     crops = torch.cat([describe(faces, rng) for _ in range(THINNING_COPIES)])
-    thinned = thin(whole, crops, VECTORS, steps=4000)
+    # Blends of faces, since the SVM is least like itself elsewhere at its own support vectors.
+    others = crops[rng.permutation(len(crops))]
+    blends = 0.85 * (crops - centre) + 0.5 * (others - centre) + centre
+    thinned = thin(whole, torch.cat([crops, blends]), VECTORS, steps=5000)
     agreed = held_out.votes.max(1) >= AGREED
     for svm in (whole, thinned):
         named = svm.couple(decisions(svm, features) * svm.slope + svm.bias).argmax(1).numpy()

@@ -28,30 +28,33 @@ def thin(svm: Svm, features: Tensor, count: int, *, steps: int) -> Svm:
     scaled = svm.scaled(features)
 
     def kernel(rows: Tensor) -> Tensor:
-        values = torch.cdist(rows, vectors).square().neg().exp()
-        return torch.cat([values, torch.ones(len(rows), 1)], 1)
+        exponents = torch.addmm(-vectors.square().sum(1), rows, vectors.T, alpha=2)
+        return exponents.sub_(rows.square().sum(1, keepdim=True)).exp_()
 
     vectors = svm.vectors[torch.linspace(0, len(svm.vectors) - 1, count).long()]
-    start = kernel(scaled[:: 1 + len(scaled) // 20_000]).double()
+    some = slice(None, None, 1 + len(scaled) // 20_000)
+    start = kernel(scaled[some]).double()
+    middle, level = start.mean(0), targets[some].mean(0)
     # The descent is on whitened coefficients, since the kernel's columns are much alike.
-    spread, axes = torch.linalg.eigh(start.T @ start / len(start))
-    whiten = (axes / (spread + 1e-6).sqrt()).float()
-    mix = (start.float() @ whiten).T @ targets[:: 1 + len(scaled) // 20_000] / len(start)
-    optimiser = torch.optim.Adam(
-        [
-            {"params": [vectors.requires_grad_()], "lr": 2e-3},
-            {"params": [mix.requires_grad_()], "lr": 5e-4},
-        ]
-    )
+    spread, axes = torch.linalg.eigh(start.T.cov())
+    whiten = axes / (spread + 1e-7).sqrt()
+    mix = (whiten.T @ ((start - middle).T @ targets[some].double()) / len(start)).float()
+    whiten, middle = whiten.float(), middle.float()
+    rates = [{"params": vectors, "lr": 2e-3}, {"params": [mix, level], "lr": 5e-4}]
+    for each in (vectors, mix, level):
+        each.requires_grad_()
+    optimiser = torch.optim.Adam(rates)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
     for _ in range(steps):
         rows = torch.randint(len(scaled), (_BATCH,), generator=random)
-        errors = kernel(scaled[rows]) @ (whiten @ mix) - targets[rows]
+        coefficients = whiten @ mix
+        errors = (
+            kernel(scaled[rows]) @ coefficients + (level - middle @ coefficients) - targets[rows]
+        )
         optimiser.zero_grad()
         (weights[rows] * errors.square()).mean().backward()
         optimiser.step()
         schedule.step()
-    solution = (whiten @ mix).detach()
-    return replace(
-        svm, vectors=vectors.detach(), coefficients=solution[:-1].clone(), intercept=solution[-1]
-    )
+    coefficients = (whiten @ mix).detach()
+    intercept = level.detach() - middle @ coefficients
+    return replace(svm, vectors=vectors.detach(), coefficients=coefficients, intercept=intercept)

@@ -185,22 +185,27 @@ class EmotionClassifier:
         """
         if self._appearance is None or timeline.appearance is None:
             return self._by_change(timeline, neutral, np.arange(len(timeline)))
+        assert timeline.pose is not None
+        assert neutral.pose is not None
         if not (sure := evidence.sureness(score)):
-            return timeline.spread(classify(self._appearance, timeline.appearance))
+            looks = timeline.spread(classify(self._appearance, timeline.appearance))
+            return evidence.correct(looks, timeline.pose, sure)
         if neutral.appearance is None:  # a baseline of bare points
             return self._by_change(timeline, neutral, np.arange(len(timeline)))
         samples = np.vstack([timeline.appearance, neutral.appearance])
         adapted = evidence.adapt(samples, neutral.appearance, self._appearance.centre.numpy(), sure)
-        looks = classify(self._appearance, adapted)
+        seen = classify(self._appearance, adapted)
+        looks = evidence.correct(timeline.spread(seen[:-1]), timeline.pose, sure)
+        [at_rest] = evidence.correct(seen[-1:], neutral.pose[None], sure)
         if talk is None:
             clock = np.cumsum(timeline.durations)
             talk = evidence.speech(evidence.lip_distance(timeline.points), clock, clock)
-        say = sure * evidence.steadiness(Faces(timeline.points, timeline.pose), neutral, talk)
+        say = sure * evidence.steadiness(timeline.pose - neutral.pose)
         say[say < _LEAST_SAY] = 0
-        motion = np.ones((len(timeline), len(self.classes)))
+        motion = np.ones_like(looks)
         if len(asked := np.flatnonzero(say)):
             motion[asked] = self._by_change(timeline, neutral, asked)
-        return evidence.join(timeline.spread(looks[:-1]), motion, say, looks[-1])
+        return evidence.join(looks, motion, at_rest, say, talk)
 
     def _by_change(self, timeline: Timeline, neutral: Faces, places: Any) -> Array:
         recipe = FEATURES[self.recipe]

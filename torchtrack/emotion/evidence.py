@@ -1,32 +1,60 @@
-"""Joining what a frame's appearance says with what its motion says. Neutral is the last class.
+"""Joining what a frame's appearance says with what its motion says.
 
 Appearance is right about plain expressions in any pose, and takes most small ones for neutral.
 Motion sees small ones, and also sees emotions in speech and in head turns. So motion has its say
 as far as the neutral face is sure, the head is held as it was there, and the mouth is not talking.
+
+The classes are anger, disgust, fear, happiness, sadness, surprise and neutral, in that order.
 """
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from torchtrack.emotion.features import Array, Faces
+from torchtrack.emotion.features import Array
 from torchtrack.emotion.neutral import HELD, log_odds
 from torchtrack.landmarks import INDEX, eye_distance
 
+_HAPPINESS = 3
+# The log-odds of neutral over which a face goes from no reference for motion to a sure one.
+_UNSURE = (-2.5, HELD)
 # The share of the neutral face's peculiarities that is taken out of a frame's appearance.
 _ADAPTATION = 0.5
-# The log-odds of neutral over which a face goes from no reference for motion to a sure one.
-_UNSURE = (-3.0, HELD)
-# The yaw and pitch from the neutral face's, in degrees, that cut motion's say to 1/e.
-_TURN = np.array([15.0, 15.0])
-# Speech opens and closes the lips in turn. Their distance is taken every `_BEAT` seconds, over
-# `SPEECH_REACH` on either side; `_SPEECH` percent of the eye distance there cuts the say to 1/e.
-_BEAT, SPEECH_REACH, _SPEECH = 0.1, 0.7, 6.0
-# Where motion has its full say, appearance counts by its change from the neutral face: so much for
-# each unit of log-odds beyond the usual.
-_CHANGE, _USUAL_CHANGE = 0.7, 1.0
-# There, the power and the floors of the two models' shares among the emotions.
-_APPEARANCE_POWER, _APPEARANCE_FLOOR, _MOTION_FLOOR = 0.6, 0.01, 0.02
+# FER+'s taggers call a slight smile neutral. Where no motion can show it, its odds rise by this.
+_SMILE_ODDS = 3.0
+# A turned or lowered face looks less neutral than it is. Over these degrees from frontal, the odds
+# of neutral rise by this.
+_TURNED, _TURNED_ODDS = (15, 30), 2.5
+# The degrees between the head's pose and the neutral face's that cut motion's say to 1/e.
+_TURN = 14.0
+# Speech opens and closes the lips in turn. Their distance is taken every `_BEAT` seconds, and
+# followed for `_BEATS` on either side; `_SPEECH` percent of the eye distance cuts the say to 1/e.
+_BEAT, _BEATS, _SPEECH = 0.1, 7, 8.0
+SPEECH_REACH = _BEAT * _BEATS
+# Where appearance's log-odds of neutral differ by this from the neutral face's, so much is added
+# to motion's.
+_CHANGES, _ADDED = (-2.5, -0.5, 2.0), (-0.75, 0, 1.5)
+# The most that a lack of motion adds to appearance's log-odds of neutral.
+_STILLNESS = 1.5
 # How common each emotion is in the appearance model's photographs, which says nothing about poses.
-_COMMON = np.array([0.13, 0.02, 0.05, 0.4, 0.2, 0.2])
+_COMMON = np.array([0.1, 0.02, 0.04, 0.5, 0.17, 0.17])
+# A row for each emotion that appearance sees: how far that is evidence for each emotion. In small
+# movements it confuses anger, disgust, fear and sadness, while it seldom misses the other two.
+_EVIDENCE_FOR = np.array(
+    [
+        [1.0, 0.3, 0.2, 0.0, 0.3, 0.0],
+        [0.3, 1.0, 0.2, 0.0, 0.2, 0.0],
+        [0.2, 0.2, 1.0, 0.0, 0.2, 0.0],
+        [0.0, 0.0, 0.0, 1.0, 0.0, 0.0],
+        [0.3, 0.3, 0.3, 0.0, 1.0, 0.0],
+        [0.0, 0.0, 0.1, 0.0, 0.0, 1.0],
+    ]
+)
+# Neither model can rule an emotion out beyond these.
+_APPEARANCE_FLOOR, _MOTION_FLOOR = 0.01, 0.05
+
+
+def _shares(values: Array) -> Array:
+    return values / values.sum(1, keepdims=True)
 
 
 def sureness(score: float) -> float:
@@ -39,6 +67,19 @@ def adapt(appearance: Array, neutral: Array, typical: Array, sure: float) -> Arr
     return appearance - _ADAPTATION * sure * (neutral - typical)
 
 
+def correct(appearance: Array, pose: Array, sure: float) -> Array:
+    """The appearance model's probabilities (N, 7), allowing for the yaw and pitch (N, 2)."""
+    odds = np.ones_like(appearance)
+    odds[:, _HAPPINESS] = _SMILE_ODDS ** (1 - sure)
+    odds[:, -1] = np.interp(np.hypot(0.7 * pose[:, 0], pose[:, 1]), _TURNED, (1, _TURNED_ODDS))
+    return _shares(appearance * odds)
+
+
+def steadiness(turn: Array) -> Array:
+    """(N,) from 1 to 0 as the yaw and pitch (N, 2) depart from the neutral face's."""
+    return np.exp(-(((turn**2).sum(1) / _TURN**2) ** 2))
+
+
 def lip_distance(points: Array) -> Array:
     """The lips' distance (N,) in percent of the outer-eye distance."""
     lips = points[:, INDEX["lip_bottom"]] - points[:, INDEX["lip_top"]]
@@ -46,44 +87,36 @@ def lip_distance(points: Array) -> Array:
 
 
 def speech(lips: Array, clock: Array, times: Array) -> Array:
-    """How far the lips go to and fro around some times, beyond opening and closing once.
+    """How far the lips go to and fro around some rising times, beyond opening and closing once.
 
     `lips` (N,) is their distance at the times of `clock` (N,).
     """
-    beats = np.arange(-SPEECH_REACH, SPEECH_REACH + _BEAT / 2, _BEAT)
-    around = np.interp(times[:, None] + beats, clock, lips)
-    way = np.abs(np.diff(around)).sum(1)
+    count = min(int((times[-1] - times[0]) / _BEAT), 10 * len(times)) + 2
+    beats = times[0] + _BEAT * np.arange(-_BEATS, count + _BEATS)
+    around = sliding_window_view(np.interp(beats, clock, lips), 2 * _BEATS + 1)
     ends = around[:, 0] + around[:, -1]
     once = np.maximum(2 * around.max(1) - ends, ends - 2 * around.min(1))
-    return way - once
+    return np.interp(times, beats[_BEATS:-_BEATS], np.abs(np.diff(around)).sum(1) - once)
 
 
-def steadiness(faces: Faces, neutral: Faces, talk: Array) -> Array:
-    """(N,) from 0 to 1: how far the faces' movement can be an expression alone."""
-    assert faces.pose is not None
-    assert neutral.pose is not None
-    return np.exp(-(((faces.pose - neutral.pose) / _TURN) ** 2).sum(1) - (talk / _SPEECH) ** 2)
-
-
-def _among_emotions(probabilities: Array) -> Array:
-    return probabilities / probabilities.sum(1, keepdims=True)
-
-
-def join(appearance: Array, motion: Array, say: Array, at_rest: Array) -> Array:
+def join(appearance: Array, motion: Array, at_rest: Array, say: Array, talk: Array) -> Array:
     """One set of probabilities (N, 7) from the two models'.
 
     Args:
         appearance: (N, 7) the appearance model's.
         motion: (N, 7) the motion model's.
-        say: (N,) motion's say, from 0 to 1.
         at_rest: (7,) the appearance model's for the neutral face.
+        say: (N,) motion's say, from 0 to 1.
+        talk: (N,) from `speech`. It takes away motion's say in whether there is an emotion, but not
+            in which: the brows and the nose do not talk.
     """
     by_looks = log_odds(appearance)
-    by_change = log_odds(motion) + _CHANGE * (by_looks - log_odds(at_rest) + _USUAL_CHANGE)
-    calm = (1 - say) * by_looks + say * by_change
-    looks = _among_emotions(appearance[:, :-1])
-    posed = (_among_emotions(looks / _COMMON) + _APPEARANCE_FLOOR) ** _APPEARANCE_POWER
-    posed *= _among_emotions(motion[:, :-1]) + _MOTION_FLOOR
-    emotions = _among_emotions(looks ** (1 - say[:, None]) * posed ** say[:, None])
-    neutral = 1 / (1 + np.exp(-calm[:, None]))
+    by_change = log_odds(motion) + np.interp(by_looks - log_odds(at_rest), _CHANGES, _ADDED)
+    by_change = np.minimum(by_change, by_looks + _STILLNESS)
+    quiet = say * np.exp(-((talk / _SPEECH) ** 2))
+    neutral = 1 / (1 + np.exp(-by_looks - quiet * (by_change - by_looks)))[:, None]
+    looks = _shares(appearance[:, :-1])
+    posed = _shares(looks / _COMMON) @ _EVIDENCE_FOR + _APPEARANCE_FLOOR
+    posed *= _shares(motion[:, :-1]) + _MOTION_FLOOR
+    emotions = _shares(looks ** (1 - say[:, None]) * posed ** say[:, None])
     return np.concatenate([emotions * (1 - neutral), neutral], 1)

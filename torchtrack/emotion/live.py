@@ -94,7 +94,7 @@ class LiveReader:
         return LiveVerdict(model.naming.labels[labels.argmax()], labels[:-1], movements, neutral)
 
     def _take_in(self, timeline: Timeline, latest: Tracks, time: float) -> bool:
-        """Give a frame the latest appearance, try it as the neutral face, and say if it is whole."""
+        """Give a frame the latest appearance, try it as the neutral one, and say if it will do."""
         recipe, looks = self.classifier.recipe, timeline.appearance
         self._appearance = timeline.appearance = self._appearance if looks is None else looks
         if (needs := FEATURES[recipe].needs) and getattr(timeline, needs) is None:
