@@ -11,10 +11,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from torchtrack.emotion.features import Array
-from torchtrack.emotion.neutral import HELD, log_odds
+from torchtrack.emotion.neutral import HELD
 from torchtrack.landmarks import INDEX, eye_distance
 
-_HAPPINESS = 3
+_HAPPINESS, _SURPRISE = 3, 5
 # The log-odds of neutral over which a face goes from no reference for motion to a sure one.
 _UNSURE = (-2.5, HELD)
 # The share of the neutral face's peculiarities that is taken out of a frame's appearance.
@@ -29,7 +29,11 @@ _TURN = 14.0
 # Speech opens and closes the lips in turn. Their distance is taken every `_BEAT` seconds, and
 # followed for `_BEATS` on either side; `_SPEECH` percent of the eye distance cuts the say to 1/e.
 _BEAT, _BEATS, _SPEECH = 0.1, 7, 8.0
-SPEECH_REACH = _BEAT * _BEATS
+# A mouth is not at rest in a pause, so speech counts for so many beats before and after.
+_PAUSE = 12
+SPEECH_REACH = _BEAT * (_BEATS + _PAUSE)
+# Speech opens the mouth as surprise does, so there the odds of surprise fall to this share.
+_SPOKEN_SURPRISE = 0.3
 # Where appearance's log-odds of neutral differ by this from the neutral face's, so much is added
 # to motion's.
 _CHANGES, _ADDED = (-2.5, -0.5, 2.0), (-0.75, 0, 1.5)
@@ -49,12 +53,17 @@ _EVIDENCE_FOR = np.array(
         [0.0, 0.0, 0.1, 0.0, 0.0, 1.0],
     ]
 )
-# Neither model can rule an emotion out beyond these.
-_APPEARANCE_FLOOR, _MOTION_FLOOR = 0.01, 0.05
+# Neither model can rule an emotion out beyond these. Motion's are in silence and in speech.
+_APPEARANCE_FLOOR, _MOTION_FLOORS = 0.01, (0.03, 0.15)
 
 
 def _shares(values: Array) -> Array:
     return values / values.sum(1, keepdims=True)
+
+
+def _lead(probabilities: Array) -> Array:
+    """The log-odds (...) of neutral against the most probable emotion."""
+    return np.log(probabilities[..., -1] / probabilities[..., :-1].max(-1))
 
 
 def sureness(score: float) -> float:
@@ -91,12 +100,13 @@ def speech(lips: Array, clock: Array, times: Array) -> Array:
 
     `lips` (N,) is their distance at the times of `clock` (N,).
     """
-    count = min(int((times[-1] - times[0]) / _BEAT), 10 * len(times)) + 2
-    beats = times[0] + _BEAT * np.arange(-_BEATS, count + _BEATS)
+    count, reach = min(int((times[-1] - times[0]) / _BEAT), 10 * len(times)) + 2, _BEATS + _PAUSE
+    beats = times[0] + _BEAT * np.arange(-reach, count + reach)
     around = sliding_window_view(np.interp(beats, clock, lips), 2 * _BEATS + 1)
     ends = around[:, 0] + around[:, -1]
     once = np.maximum(2 * around.max(1) - ends, ends - 2 * around.min(1))
-    return np.interp(times, beats[_BEATS:-_BEATS], np.abs(np.diff(around)).sum(1) - once)
+    extra = sliding_window_view(np.abs(np.diff(around)).sum(1) - once, 2 * _PAUSE + 1).max(1)
+    return np.interp(times, beats[reach:-reach], extra)
 
 
 def join(appearance: Array, motion: Array, at_rest: Array, say: Array, talk: Array) -> Array:
@@ -107,16 +117,20 @@ def join(appearance: Array, motion: Array, at_rest: Array, say: Array, talk: Arr
         motion: (N, 7) the motion model's.
         at_rest: (7,) the appearance model's for the neutral face.
         say: (N,) motion's say, from 0 to 1.
-        talk: (N,) from `speech`. It takes away motion's say in whether there is an emotion, but not
-            in which: the brows and the nose do not talk.
+        talk: (N,) from `speech`. It takes away motion's say in whether there is an emotion, but
+            little of that in which: the brows and the nose do not talk.
     """
-    by_looks = log_odds(appearance)
-    by_change = log_odds(motion) + np.interp(by_looks - log_odds(at_rest), _CHANGES, _ADDED)
+    by_looks = _lead(appearance)
+    by_change = _lead(motion) + np.interp(by_looks - _lead(at_rest), _CHANGES, _ADDED)
     by_change = np.minimum(by_change, by_looks + _STILLNESS)
-    quiet = say * np.exp(-((talk / _SPEECH) ** 2))
-    neutral = 1 / (1 + np.exp(-by_looks - quiet * (by_change - by_looks)))[:, None]
+    silent = np.exp(-((talk / _SPEECH) ** 2))
+    neutral = np.exp(by_looks + say * silent * (by_change - by_looks))
     looks = _shares(appearance[:, :-1])
+    # The less of an emotion appearance sees, the less its choice among them means.
     posed = _shares(looks / _COMMON) @ _EVIDENCE_FOR + _APPEARANCE_FLOOR
-    posed *= _shares(motion[:, :-1]) + _MOTION_FLOOR
-    emotions = _shares(looks ** (1 - say[:, None]) * posed ** say[:, None])
-    return np.concatenate([emotions * (1 - neutral), neutral], 1)
+    posed **= np.sqrt(1 - appearance[:, -1:])
+    posed *= _shares(motion[:, :-1]) + np.interp(silent, (1, 0), _MOTION_FLOORS)[:, None]
+    emotions = looks ** (1 - say[:, None]) * posed ** say[:, None]
+    emotions /= emotions.max(1, keepdims=True)
+    emotions[:, _SURPRISE] *= _SPOKEN_SURPRISE ** (1 - silent)
+    return _shares(np.column_stack([emotions, neutral]))

@@ -118,8 +118,8 @@ class LiveReader:
 
     def _speech(self, timeline: Timeline, time: float) -> Array:
         opening = evidence.lip_distance(timeline.points)[0]
-        times, openings = _remember(self._openings, time, opening, 2 * evidence.SPEECH_REACH)
-        return evidence.speech(openings, times, times[-1:] - evidence.SPEECH_REACH)
+        times, openings = _remember(self._openings, time, opening, evidence.SPEECH_REACH)
+        return evidence.speech(openings, times, times[-1:])
 
 
 def _remember(

@@ -13,12 +13,12 @@ from torchtrack.measures import Movements
 
 # A shorter run of one label is a passage between two others, unless it holds the clip's peak.
 _SHORTEST_EPISODE = 0.2
-# The share of the time for which a clip must show an emotion, each frame counting by its lead over
-# neutral, for the clip to be named after it.
-_LEAST_EVIDENCE = 0.04
+# The seconds for which clips of these lengths must show an emotion to be named after it, and the
+# least share of their time. Each frame counts by the probability that it is not neutral.
+_LENGTHS, _NEEDED, _NEEDED_SHARE = (2, 4), (0, 0.5), 0.04
 # Between emotions, a frame counts by this power of its intensity, so that the way to a peak is not
 # taken for an emotion of its own.
-_EMPHASIS = 3
+_EMPHASIS = 2
 
 
 class Episode(NamedTuple):
@@ -216,10 +216,11 @@ def _name_clip(
         peak = len(codes) - 1 if naming.rule == "last" else find_peak(eligible, raw)
         return codes[peak], peak, (np.arange(len(codes)) == peak).astype(float)
     calm = chances @ naming.resting
-    evidence = verdicts.durations * moving * (chances.max(1) - calm)
+    evidence = verdicts.durations * moving * (1 - calm)
     emphasis = evidence * (intensity + 0.1) ** _EMPHASIS
     totals, emphases = (np.bincount(codes, each, chances.shape[1]) for each in (evidence, emphasis))
-    enough = totals >= _LEAST_EVIDENCE * verdicts.durations.sum()
+    length = verdicts.durations.sum()
+    enough = totals >= max(np.interp(length, _LENGTHS, _NEEDED), _NEEDED_SHARE * length)
     if enough.any():
         code, weights = (emphases * enough).argmax(), emphasis
     else:
