@@ -51,6 +51,6 @@ def sample_crops(features: Tensor, matrices: Tensor, *, side: int) -> Tensor:
 
 def place_landmarks(local: Tensor, matrices: Tensor) -> Tensor:
     """The crops' flattened landmarks (B, G * 2L) as points (B, G * L, 2) of the whole image."""
-    x, y = local.view(*matrices.shape[:2], -1, 2).split(1, 3)
+    x, y = local.view(*matrices.shape[:2], -1, 2).chunk(2, 3)
     across, down, origin = matrices[:, :, None].unbind(-1)
     return (across * x + down * y + origin).flatten(1, 2)

@@ -46,8 +46,8 @@ def window_sums(pixels: Tensor, size: int) -> Tensor:
     longest = max(height, width)
     band = pixels.new_ones(longest - size + 1, longest).triu_().tril_(size - 1)
     rows, columns = height - size + 1, width - size + 1
-    across = F.linear(band[:columns, :width], pixels.view(-1, width))
-    down = F.linear(band[:rows, :height], across.view(-1, height))
+    bands = (band, band) if height == width else (band[:columns, :width], band[:rows, :height])
+    down = F.linear(bands[1], F.linear(bands[0], pixels.view(-1, width)).view(-1, height))
     return down.view(rows, columns, count).permute(2, 0, 1)
 
 
@@ -65,19 +65,18 @@ def _products(pixels: Tensor, kernels: Tensor) -> Tensor:
 
 def _moments(patches: Tensor, kernels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """For each window (M, R, C) of patches less 128: its sums of products, pixels and squares."""
-    size = kernels.shape[-1]
+    (_, height, width), size = patches.shape, kernels.shape[-1]
     if patches.dtype != torch.uint8:  # of any range: the largest value is taken for white
-        pixels, kernels = patches.double(), kernels.double()
-        pixels = pixels * (255 / pixels.abs().amax((1, 2), keepdim=True).clamp_(min=1e-30))
+        patches, kernels = patches.double(), kernels.double()
+        patches = patches * (255 / patches.abs().amax((1, 2), keepdim=True).clamp_(min=1e-30))
     elif size > _LARGEST_EXACT:
-        pixels, kernels = patches.double(), kernels.double()
-    elif cuda_kernels.run_on(patches.device) and patches.shape[1] == patches.shape[2]:
+        kernels = kernels.double()
+    elif cuda_kernels.run_on(patches.device) and height == width:
         from torchtrack.kernels.ncc import moments
 
         return moments(patches, kernels)
-    else:
-        pixels = patches.float()
-    products, sums = _products(pixels.sub_(128), kernels), window_sums(pixels, size)
+    pixels = patches.to(kernels.dtype).sub_(128)
+    products, sums = _products(pixels, kernels), window_sums(pixels, size)
     return products, sums, window_sums(pixels.mul_(pixels), size)
 
 

@@ -34,9 +34,9 @@ def cut_patches(
     corners = corners.nan_to_num().floor_().clamp_(0, max(last))
     if last[0] != last[1]:
         corners[..., last.index(min(last))].clamp_(max=min(last))
-    x, y = corners.long().unbind(-1)
-    lines = torch.arange(0, images.numel(), width, device=images.device).view(batch, 1, height)
-    starts = (lines[..., :rows] + torch.add(x, y, alpha=width)[..., None]).view(-1)
+    x, y = corners.long().chunk(2, -1)
+    lines = torch.arange(0, images.numel(), width, device=images.device)
+    starts = (lines.as_strided((batch, 1, rows), (height, 0, 1)) + x.add(y, alpha=width)).view(-1)
     patches = images.reshape(-1).unfold(0, size, 1).index_select(0, starts)
     return patches.view(batch, -1, rows, size), corners
 
@@ -50,7 +50,7 @@ def cut_centred(images: Tensor, centres: Numbers, size: int) -> Tensor:
     [centres] = as_floats(centres, device=images.device)
     wanted = centres.float() - (size - 1) / 2
     patches, corners = cut_patches(images, wanted, size + 1)
-    right, down = (wanted - corners).clamp_(0, 1).mul_(64).round_().div_(64).split(1, -1)
+    right, down = (wanted - corners).clamp_(0, 1).mul_(64).round_().div_(64).chunk(2, -1)
     # Shifting the flattened patch keeps the loops long; the column that wraps is dropped after.
     flat = patches.flatten(2).float()
     flat = torch.lerp(flat[..., :-1], flat[..., 1:], right)

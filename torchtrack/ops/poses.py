@@ -15,7 +15,7 @@ MAX_STRIDE = 2.4
 def transform(pose: Numbers, points: Numbers) -> Tensor:
     """Points (B, P, 2) mapped by each clip's pose."""
     pose, points = as_floats(pose, points)
-    (across, down, origin), (x, y) = pose.mT.split(1, 1), points.split(1, 2)
+    (across, down, origin), (x, y) = pose.mT.chunk(3, 1), points.chunk(2, 2)
     return (across * x).add_(down * y).add_(origin)
 
 

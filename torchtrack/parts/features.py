@@ -40,7 +40,8 @@ class Viewer:
 
     def __call__(self, crops: Tensor, centres: Tensor) -> View:
         """The view of uint8 crops (B, S, S) around `centres` (B, P, 2)."""
-        halved = F.avg_pool2d(crops.float(), 2).round_()
+        pairs = crops[:, ::2].float().add_(crops[:, 1::2])
+        halved = (pairs[..., ::2] + pairs[..., 1::2]).mul_(0.25).round_()
         side = halved.shape[-1]
         middles = (centres * 0.5).floor_()
         x, y = middles.long().split(1, -1)
