@@ -5,6 +5,7 @@ the folder, as FER+'s own `generate_training_data.py` writes them.
 """
 
 import zipfile
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -50,14 +51,19 @@ def read_photographs(folder: Path, usage: str, *, rare: int = AGREED) -> Photogr
     needed = np.where(np.isin(CLASSES, RARE), rare, AGREED)
     votes = table[list(CLASSES)].to_numpy()
     kept = (table["Usage"] == usage) & (votes.max(1) >= needed[votes.argmax(1)])
+    return Photographs(read_images(folder, table["Image name"][kept]), votes[kept])
+
+
+def read_images(folder: Path, names: Iterable[str]) -> NDArray[np.uint8]:
+    """The images (N, 48, 48) that have these names in the table."""
     archive = folder / "images.zip"
     files = zipfile.Path(archive).iterdir() if archive.exists() else folder.rglob("fer*.png")
     by_stem = {file.stem: file for file in files}
-    contents = (by_stem[Path(name).stem].read_bytes() for name in table["Image name"][kept])
+    contents = (by_stem[Path(name).stem].read_bytes() for name in names)
     images = [
         cv2.imdecode(np.frombuffer(each, np.uint8), cv2.IMREAD_GRAYSCALE) for each in contents
     ]
-    return Photographs(np.array(images), votes[kept])
+    return np.array(images)
 
 
 def enlarge(image: Image) -> Image:
