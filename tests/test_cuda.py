@@ -62,6 +62,7 @@ def test_a_segment_needs_no_values_and_stays_on_its_device(name, own):
     with torch.device("meta"):
         points, frame = torch.zeros(3, 18 + own, 2), torch.arange(3)
         crops = torch.zeros(3, model.crop_size, model.crop_size, dtype=torch.uint8)
+    model.start(crops, model.place(points), points)  # which moves its constants there
     with OnlyMeta():
         state, first = model.start(crops, model.place(points), points)
         after, report = model.step(state, crops, frame)
@@ -84,7 +85,7 @@ def test_a_network_needs_no_values_and_stays_on_its_device(name):
 def test_the_appearance_needs_no_values_and_stays_on_its_device():
     points = torch.zeros(3, 18, 2, device="meta")
     crops = torch.zeros(3, appearance.SIZE, appearance.SIZE, dtype=torch.uint8, device="meta")
-    appearance.describe(crops)  # which moves its constants there
+    appearance.place(points), appearance.describe(crops)  # which move their constants there
     with OnlyMeta():
         assert len(appearance.place(points)) == len(appearance.describe(crops)) == 3
 

@@ -131,6 +131,15 @@ class PointConfig(TrackerConfig):
         check_choice("proposal", self.proposal, ("normal", "triangular"))
         check_choice("sampling", self.sampling, ("bounded", "reject"))
 
+    def changed(self, **settings: Any) -> "PointConfig":
+        """With other settings. A number of particles that was the default follows the method.
+
+        >>> PointConfig().changed(method="thesis").num_particles
+        96
+        """
+        usual = {"num_particles": None} if self.num_particles == self._usual_particles() else {}
+        return make_config(PointConfig, asdict(self) | usual | settings)
+
     def _usual_particles(self) -> int:
         return PARTICLES.get(self.method, 1)
 

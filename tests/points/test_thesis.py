@@ -93,7 +93,7 @@ def test_every_drawn_particle_is_inside_its_bounds(seed, proposal):
 
 
 def test_the_orders_are_dealt_evenly():
-    eyes, brows = (s.stage.orders for s in Thesis(PointConfig(), CPU).samplers[1:3])
+    eyes, brows = (s.stage.orders for s in Thesis(PointConfig(method="thesis"), CPU).samplers[1:3])
     assert eyes.unique(dim=1, return_counts=True)[1].tolist() == [4] * 24
     assert brows.unique(dim=1, return_counts=True)[1].tolist() == [48] * 2
 
@@ -140,7 +140,7 @@ def test_real_neutral_faces_keep_the_bounds(name, data):
 
 
 def test_on_real_faces_the_blobs_are_whole_and_hold_the_marked_points(data, monkeypatch):
-    model, whole, inside, narrowed = Thesis(PointConfig(), CPU), [], [], []
+    model, whole, inside, narrowed = Thesis(PointConfig(method="thesis"), CPU), [], [], []
 
     def compared(cells, sweeps):
         labels = label_blobs(cells, sweeps=sweeps)

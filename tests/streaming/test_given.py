@@ -1,5 +1,6 @@
 """First points that a user gives: the 18, misplaced ones, and their own."""
 
+import cv2
 import numpy as np
 import pytest
 
@@ -45,7 +46,8 @@ def test_misplaced_points_are_refused_with_their_likely_cause(slip, cause, scene
 
 
 def test_points_on_what_no_network_takes_for_a_face_are_tracked_as_given(scene):
-    texture = np.random.default_rng(0).integers(0, 256, (300, 400), dtype=np.uint8)
+    texture = np.random.default_rng(0).integers(0, 256, (100, 134), dtype=np.uint8)
+    texture = cv2.resize(texture, (400, 300), interpolation=cv2.INTER_CUBIC)
     frames = np.stack([np.roll(texture, t, 1) for t in range(6)])
     tracks = tt.PointTracker(device="cpu").track(frames, scene[1][0])
     assert "no face at the given points" in tracks.info.note

@@ -56,7 +56,7 @@ def test_a_face_that_sinks_out_of_the_frame_and_returns(causal, actor, stage, of
         assert visible[:10].all()
         assert visible[-15:].all()
     assert off(tracks, truth)[np.r_[:10, -10:0]].max() < 3
-    assert np.abs(tracks.motion[-1] - tracks.motion[0]).max() < 2.5 + 2 * causal
+    assert (tracks.motion[-1] - tracks.motion[0]).abs().max() < 2.5 + 2 * causal
 
 
 def test_a_mask_hides_the_mouth_from_its_first_frame(actor, stage, off):
@@ -89,7 +89,7 @@ def test_points_stay_in_stored_pixels_that_are_not_square(aspect, actor, stage, 
     assert np.abs(tracks.points.numpy() - in_stored).mean() < 2
     given = tt.PointTracker(device="cpu", reanchor=False).track(video, in_stored[0])
     assert np.abs(given.points.numpy() - in_stored).mean() < 0.3
-    left, top, width, height = tt.PartTracker(device="cpu").track(video).boxes[0, 2].tolist()
+    left, _, width, _ = tt.PartTracker(device="cpu").track(video).boxes[0, 2].tolist()
     assert left + width / 2 == pytest.approx(in_stored[0, 14:, 0].mean(), abs=3)
 
 

@@ -121,7 +121,7 @@ class PointMethod(Method):
         elif not isinstance(model, EmotionClassifier | None):
             raise InputError(f"model must be a classifier or its file; got {type(model).__name__}")
         self.classifier = model or EmotionClassifier.pretrained()
-        self.config = make_config(PointConfig, self.classifier.tracker_settings | options)
+        self.config = make_config(PointConfig, self.classifier.tracker_settings).changed(**options)
         self.summary_columns = Result.summary_columns(self.classifier.classes)
         self._baselines = Baselines(self.config)
 

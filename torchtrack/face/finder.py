@@ -23,7 +23,7 @@ Points = NDArray[np.floating]
 # a share of its side; and its size and angle, as the length of their complex logarithm.
 _OFF_CENTRE, _OFF_AXIS = 0.025, 0.05
 _MOST_LOOKS = 3
-# The networks may take a face that is upside down for an upright one, but below these log odds.
+# The networks may take a face that is turned over for an upright one, but below these log odds.
 _SURE = 22.0
 # A tile's side as a share of the picture's longer one, and the shortest side that is worth a look.
 _TILE, _SMALLEST_TILE = 0.4, 160
@@ -177,15 +177,18 @@ class NetworkFinder:
         return distinct([face for face in faces if face], known)
 
     def _upright(self, picture: Picture, region: Region) -> Task[Face | None]:
-        """The face in a detector's region, or the same upside down if that fits the mesh better."""
+        """The face in a detector's region, turned by quarters if that fits the mesh better."""
         face = yield from self.look(picture, region)
         if face is None or face.log_odds >= _SURE:
             return face
-        view = Region(face.region.centre, -1.3 * face.region.axis)
-        [turned] = yield from ask(networks(self._device).near, [Look(picture, view)])
-        other = turned and (yield from self.look(picture, turned[0]))
-        is_better = other and other.log_odds > face.log_odds and other.region.overlaps(view)
-        return other if other and is_better else face
+        centre, axis = face.region
+        views = [Look(picture, Region(centre, 1.3 * axis * 1j**quarters)) for quarters in (1, 2, 3)]
+        turned = yield from ask(networks(self._device).near, views)
+        # A detection that leads back to the first angle is nothing new.
+        regions = [own[0] for own in turned if own and (own[0].axis / axis).real < 0.5]
+        others = yield from gather(self.look(picture, each) for each in regions)
+        rivals = [each for each in others if each and each.region.overlaps(face.region)]
+        return max([face, *rivals], key=lambda each: each.log_odds)
 
 
 def distinct(items: list[Any], known: Sequence[Region]) -> list[Any]:

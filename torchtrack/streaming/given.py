@@ -118,6 +118,9 @@ def face_under(points: Points, faces: Sequence[Face]) -> Face | None:
 def refuse_misplaced(points: Points, faces: Sequence[Face], size: tuple[int, int]) -> None:
     """Raise `InputError` if a usual slip explains why the 18 points lie on none of the faces."""
     for face in faces if len(points) == NUM_POINTS else ():
+        flipped = (points * [-1, 1] + [size[1] - 1, 0])[list(MIRROR)]
+        if _gap(flipped, face) < _EXPLAINED:
+            raise InputError("the points are not on the face: they seem to be marked in a mirror")
         scale = (points * face.points).sum(0) / (points * points).sum(0)
         if _gap(points * scale, face) < _EXPLAINED:
             width, height = np.rint(size[::-1] / scale).astype(int)
@@ -125,9 +128,6 @@ def refuse_misplaced(points: Points, faces: Sequence[Face], size: tuple[int, int
                 f"the points are not on the face: they seem to be marked at another resolution, "
                 f"about {width}x{height}, but the frame is {size[1]}x{size[0]}"
             )
-        flipped = (points * [-1, 1] + [size[1] - 1, 0])[list(MIRROR)]
-        if _gap(flipped, face) < _EXPLAINED:
-            raise InputError("the points are not on the face: they seem to be marked in a mirror")
 
 
 class Marking:

@@ -27,16 +27,14 @@ def tracker_for(recipe: str, tracker: PointConfig | None) -> PointConfig:
     """The tracker's settings, with the method and the outputs that the recipe needs."""
     check_choice("recipe", recipe, RECIPES)
     method = "thesis" if recipe == "thesis" else "robust"
-    return make_config(
-        PointConfig, asdict(tracker or PointConfig()) | {"method": method} | _needed(recipe)
-    )
+    return (tracker or PointConfig()).changed(method=method, **_needed(recipe))
 
 
 def tracker_of(model: EmotionClassifier, tracker: PointConfig | None) -> PointConfig:
     """The settings that a model records, under those of `tracker` that are not the defaults."""
     defaults = asdict(PointConfig())
     own = {k: v for k, v in asdict(tracker or PointConfig()).items() if v != defaults[k]}
-    return make_config(PointConfig, model.tracker_settings | own)
+    return make_config(PointConfig, model.tracker_settings).changed(**own)
 
 
 def make_pipeline(recipe: str = DEFAULT_RECIPE, *, seed: int = 0) -> Pipeline:

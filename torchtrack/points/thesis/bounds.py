@@ -1,6 +1,7 @@
 """The geometric bounds, as a table of linear inequalities. Points count from 1, and y runs down."""
 
 from math import inf
+from functools import cache
 from typing import NamedTuple
 
 import torch
@@ -84,10 +85,16 @@ def apply(matrix: Tensor, points: Tensor) -> Tensor:
     return (points.flatten(1).double() @ matrix.double().T).float()
 
 
+@cache
+def _limit_tables(device: torch.device) -> tuple[Tensor, Tensor]:
+    matrix = coefficients([MEASURES[bound.measure] for bound in BOUNDS])
+    factors = torch.tensor([(bound.low, bound.high) for bound in BOUNDS]).T
+    return matrix.to(device), factors.to(device)
+
+
 def limits(neutral: Tensor) -> Tensor:
     """Each bound's low and high end in pixels (B, 2, R), for neutral faces (B, 18, 2)."""
-    matrix = coefficients([MEASURES[bound.measure] for bound in BOUNDS]).to(neutral.device)
-    factors = neutral.new_tensor([(bound.low, bound.high) for bound in BOUNDS]).T
+    matrix, factors = _limit_tables(neutral.device)
     return (apply(matrix, neutral).abs().clamp(min=1e-3)[:, None] * factors).clamp(-FAR, FAR)
 
 
