@@ -35,7 +35,7 @@ def test_every_form_of_convolution_matches_float64_in_any_batch(
     expected = F.conv2d(padded, weight.double(), bias.double(), stride, groups=groups).float()
     onto = [maps(*expected.shape, seed=2)] * residual
     layer = layers.Convolution(weight, bias, stride=stride, border=border, groups=groups, relu=True)
-    got = layer(x, *onto)
+    got = layer(x, *(each.clone() for each in onto))
     torch.testing.assert_close(got, sum(onto, expected).relu(), atol=2e-5, rtol=1e-5)
     assert torch.equal(got[3:4], layer(x[3:4], *(each[3:4] for each in onto)))
 

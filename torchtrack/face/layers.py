@@ -23,6 +23,8 @@ _MOST_PAIRED = 9
 class Convolution:
     """A convolution whose result may be added onto another map, and rectified.
 
+    That map may be overwritten.
+
     Args:
         weight: (outputs, inputs / groups, K, K).
         border: How many zeros pad a side in all. An odd one goes to the bottom and the right.
@@ -105,7 +107,7 @@ class Convolution:
                 y = torch.empty(count, outputs, height, width, memory_format=torch.channels_last)
                 y.copy_(bias)
             else:
-                y = onto + bias
+                y = onto.add_(bias)
             targets = y.view(count, *matrices.shape[:-1], -1).unbind()
             for source, target in zip(x.view(shape).unbind(), targets, strict=True):
                 multiply(target, matrices, source)

@@ -97,6 +97,7 @@ class Network:
         self._steps: dict[int, tuple[Layer, list[int]]] = {}
         self._outputs = [self._add([outputs[each] for each in np.ravel(one)]) for one in wanted]
         self._last_use = {each: at for at, (_, inputs) in self._steps.items() for each in inputs}
+        self._last_use |= dict.fromkeys(self._outputs, -1)
         self.subsets = [
             subset for layer, _ in self._steps.values() for subset in getattr(layer, "subsets", ())
         ]
@@ -126,8 +127,11 @@ class Network:
     def __call__(self, images: Tensor) -> list[Tensor]:
         values = {0: images}
         for number, (layer, inputs) in self._steps.items():
-            values[number] = layer(*[values[each] for each in inputs])
-            for each in inputs:
-                if self._last_use[each] == number and each not in self._outputs:
-                    del values[each]
+            arguments = [
+                values.pop(each) if self._last_use[each] == number else values[each]
+                for each in inputs
+            ]
+            if isinstance(layer, layers.Convolution) and len(inputs) == 2 and inputs[1] in values:
+                arguments[1] = arguments[1].clone()  # a shortcut that a later step reads too
+            values[number] = layer(*arguments)
         return [values[each] for each in self._outputs]
