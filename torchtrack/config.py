@@ -19,7 +19,7 @@ DETECTORS = ("network", "adaboost")
 FORMATS = ("torchtrack", "openface")
 RESAMPLERS = ("multinomial", "systematic")
 # The default number of particles, by method or mode. Those of the two papers are their own.
-PARTICLES = {"robust": 24, "thesis": 96, "joint": 12, "three": 100, "five": 100, "best": 100}
+PARTICLES = {"robust": 21, "thesis": 96, "joint": 12, "three": 100, "five": 100, "best": 100}
 RECIPES, DEFAULT_RECIPE = ("thesis", "geometry", "full", "appearance"), "full"
 
 

@@ -179,16 +179,23 @@ class NetworkFinder:
     def _upright(self, picture: Picture, region: Region) -> Task[Face | None]:
         """The face in a detector's region, turned by quarters if that fits the mesh better."""
         face = yield from self.look(picture, region)
-        if face is None or face.log_odds >= _SURE:
-            return face
-        centre, axis = face.region
-        views = [Look(picture, Region(centre, 1.3 * axis * 1j**quarters)) for quarters in (1, 2, 3)]
-        turned = yield from ask(networks(self._device).near, views)
-        # A detection that leads back to the first angle is nothing new.
-        regions = [own[0] for own in turned if own and (own[0].axis / axis).real < 0.5]
-        others = yield from gather(self.look(picture, each) for each in regions)
-        rivals = [each for each in others if each and each.region.overlaps(face.region)]
-        return max([face, *rivals], key=lambda each: each.log_odds)
+        while face and face.log_odds < _SURE:
+            centre, axis = face.region
+            views = [Region(centre, 1.3 * axis * 1j**quarters) for quarters in (1, 2, 3)]
+            near = networks(self._device).near
+            turned = yield from ask(near, [Look(picture, view) for view in views])
+            # A detection that leads back to about the same angle is nothing new.
+            regions = [own[0] for own in turned if own and (own[0].axis / axis).real < 0.5]
+            others = yield from gather(self.look(picture, each) for each in regions)
+            rivals = [
+                each
+                for each in others
+                if each and abs(each.region.centre - centre) < 0.5 * abs(axis)
+            ]
+            if (best := max([face, *rivals], key=lambda each: each.log_odds)) is face:
+                break
+            face = best
+        return face
 
 
 def distinct(items: list[Any], known: Sequence[Region]) -> list[Any]:

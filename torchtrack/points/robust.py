@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from torchtrack.config import TrackerConfig
-from torchtrack.filtering import Noise
+from torchtrack.filtering import Draws, Noise
 from torchtrack.landmarks import NUM_POINTS, POINT_NAMES
 from torchtrack.ops.ncc import ncc_maps, standardise
 from torchtrack.ops.patches import cut_centred, cut_patches
@@ -59,6 +59,8 @@ _KINDS = {
 _FIRST_WEIGHT, _UNLIKE, _ALIKE = 0.35, 0.3, 0.8
 # A measurement's error beyond its particles' spread: always, and for each unit of NCC below 1.
 _ERROR, _MISMATCH_ERROR = 0.2, 4.0
+# The particles that measure a first frame's bias. Their noise would last through the segment.
+_DENSE = 144
 # The crop moves ahead by this share of the head's latest motion.
 _MOMENTUM = 0.8
 
@@ -76,6 +78,7 @@ class RobustState(NamedTuple):
         recent: The points' templates from the latest frame.
         first: Those from the segment's first frame.
         shape: The points in that frame's crop.
+        bias: The moves that the filters measure in that frame itself, where nothing has moved.
         fitter: Gives the head's pose from points: see `similarity_fitter`.
     """
 
@@ -88,6 +91,7 @@ class RobustState(NamedTuple):
     recent: Tensor
     first: Tensor
     shape: Tensor
+    bias: Tensor
     fitter: Tensor
 
 
@@ -123,7 +127,10 @@ class Robust(Model[RobustState]):
         self._margin = _OWN_MARGIN if own else 0
         self.crop_size = _CROP + 2 * self._margin
         self._particles, self._describes = config.num_particles, describes
-        self._noise = Noise(config, device, filters=NUM_POINTS + own, dimensions=2, stratified=True)
+        settings = {"filters": NUM_POINTS + own, "dimensions": 2, "stratified": True}
+        self._noise = Noise(config, device, **settings)
+        dense = Noise(config, device, num_particles=_DENSE, **settings)
+        self._dense = dense.draw(torch.zeros(1, dtype=torch.long, device=device))
         self._head, self._match = HeadMatcher(_CROP, device), Matcher(2 * _REACH + 1, device)
         self._shape_fit = ShapeFit(device)
         kinds = [_KINDS[n.removesuffix("_left").removesuffix("_right")] for n in POINT_NAMES]
@@ -159,14 +166,20 @@ class Robust(Model[RobustState]):
             recent=templates,
             first=templates,
             shape=shape,
+            bias=torch.zeros_like(shape),
             fitter=similarity_fitter(shape, self._rigidity),
         )
-        return state, report | self._details(state, crops, shape, templates)
+        dense = Draws(*(each.expand(len(pose), *each.shape[1:]) for each in self._dense))
+        at_rest = updated(state, cloud=shape.new_zeros(*shape.shape, 1))
+        itself = self._measure(at_rest, crops, shape, dense)
+        return updated(state, bias=itself.moves), report | self._details(
+            state, crops, shape, templates
+        )
 
     def step(self, state: RobustState, crops: Tensor, frame: Tensor) -> tuple[RobustState, Report]:
         thumbnails = self._thumbnails(crops)
         expected = state.points + self._head.shift(thumbnails, state.face)
-        measured = self._measure(state, crops, expected, frame)
+        measured = self._measure(state, crops, expected, self._noise.draw(frame))
         points = self._fit(state.shape, expected, measured)
         templates = self._templates(crops, points)
         report = self._score(state, points, templates, measured)
@@ -182,7 +195,7 @@ class Robust(Model[RobustState]):
         return standardise(cut_centred(crops, points + self._windows, _TEMPLATE))
 
     def _measure(
-        self, state: RobustState, crops: Tensor, expected: Tensor, frame: Tensor
+        self, state: RobustState, crops: Tensor, expected: Tensor, draws: Draws
     ) -> _Measurement:
         """Run each point's particle filter on its map of NCC."""
         likeness = (state.first * state.recent).sum(-1, keepdim=True)
@@ -195,13 +208,15 @@ class Robust(Model[RobustState]):
         patches, corners = cut_patches(crops, wanted, _TEMPLATE + 2 * _REACH)
         start = expected - (corners + self._to_origin)
         maps = ncc_maps(patches, templates)
-        found = self._match(maps, start, state.cloud, self._noise.draw(frame))
+        found = self._match(maps, start, state.cloud, draws)
         error = (
             (1 - likeness.unsqueeze(-1)) * self._doubt + found.mismatch * _MISMATCH_ERROR + _ERROR
         )
         covariance = found.covariance + error.square() * self._identity
         precision = invert_symmetric(covariance, self._identity)
-        return _Measurement(found.mean - start, precision, found.mismatch.flatten(1), found.cloud)
+        return _Measurement(
+            found.mean - start - state.bias, precision, found.mismatch.flatten(1), found.cloud
+        )
 
     def _fit(self, shape: Tensor, expected: Tensor, measured: _Measurement) -> Tensor:
         """The most probable points, given how a face can move."""
