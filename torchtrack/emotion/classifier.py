@@ -9,6 +9,7 @@ import numpy as np
 from torchtrack.config import check_choice
 from torchtrack.emotion import evidence
 from torchtrack.emotion.features import FEATURES, Array, Faces, motion_features
+from torchtrack.emotion.neutral import Neutral
 from torchtrack.emotion.reading import Naming, Reading, Verdicts
 from torchtrack.emotion.shipped import MOTION_PATH, NEUTRAL, classify, shipped_file, shipped_svm
 from torchtrack.emotion.shots import survey
@@ -23,6 +24,13 @@ from torchtrack.tracks import Tracks
 _REST_SHARE, _REST_INTENSITY, _REST_CHANCE = 1 / 3, 1.5, 0.6
 # Under this say, the motion model is not asked.
 _LEAST_SAY = 0.01
+
+
+def _context(timeline: Timeline, neutral: Neutral) -> evidence.Context:
+    clock = np.cumsum(timeline.durations)
+    talk = evidence.speech(evidence.lip_distance(timeline.points), clock, clock)
+    is_own = neutral.timeline is timeline
+    return evidence.Context(talk, clock - clock[neutral.places[0]] if is_own else 0 * clock)
 
 
 class EmotionClassifier:
@@ -161,7 +169,8 @@ class EmotionClassifier:
                 continue
             face = neutral.face()
             # A photograph is no reference for itself.
-            chances = self.judge(timeline, face, -np.inf if alone else neutral.score)
+            score = -np.inf if alone else neutral.score
+            chances = self.judge(timeline, face, score, _context(timeline, neutral))
             # A class that wins no half of the window still leaves the sum above zero.
             chances = timeline.smooth(chances.astype(np.float32)) + 1e-12
             verdicts.probabilities[frames] = chances / chances.sum(1, keepdims=True)
@@ -173,7 +182,7 @@ class EmotionClassifier:
         return Reading.of(verdicts, self.naming, movements, "; ".join(notes))
 
     def judge(
-        self, timeline: Timeline, neutral: Faces, score: float, talk: Array | None = None
+        self, timeline: Timeline, neutral: Faces, score: float, context: evidence.Context
     ) -> Array:
         """Each frame's probabilities (N, K), before any smoothing.
 
@@ -181,7 +190,7 @@ class EmotionClassifier:
             timeline: The frames, with their pose.
             neutral: The face to compare them with.
             score: The log-odds that it is neutral.
-            talk: `evidence.speech` in those frames. By default it is taken from them alone.
+            context: What else is known of the frames.
         """
         if self._appearance is None or timeline.appearance is None:
             return self._by_change(timeline, neutral, np.arange(len(timeline)))
@@ -197,15 +206,14 @@ class EmotionClassifier:
         seen = classify(self._appearance, adapted)
         looks = evidence.correct(timeline.spread(seen[:-1]), timeline.pose, sure)
         [at_rest] = evidence.correct(seen[-1:], neutral.pose[None], sure)
-        if talk is None:
-            clock = np.cumsum(timeline.durations)
-            talk = evidence.speech(evidence.lip_distance(timeline.points), clock, clock)
         say = sure * evidence.steadiness(timeline.pose - neutral.pose)
         say[say < _LEAST_SAY] = 0
         motion = np.ones_like(looks)
         if len(asked := np.flatnonzero(say)):
             motion[asked] = self._by_change(timeline, neutral, asked)
-        return evidence.join(looks, motion, at_rest, say, talk)
+        differences = np.linalg.norm(timeline.appearance - neutral.appearance, axis=1)
+        against = evidence.doubt(timeline.spread(differences), context.seconds)
+        return evidence.join(looks, motion, at_rest, say=say, against=against, talk=context.talk)
 
     def _by_change(self, timeline: Timeline, neutral: Faces, places: Any) -> Array:
         recipe = FEATURES[self.recipe]

@@ -7,6 +7,8 @@ as far as the neutral face is sure, the head is held as it was there, and the mo
 The classes are anger, disgust, fear, happiness, sadness, surprise and neutral, in that order.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -19,7 +21,8 @@ _HAPPINESS, _SURPRISE = 3, 5
 _UNSURE = (-2.5, HELD)
 # The share of the neutral face's peculiarities that is taken out of a frame's appearance.
 _ADAPTATION = 0.5
-# FER+'s taggers call a slight smile neutral. Where no motion can show it, its odds rise by this.
+# FER+'s taggers call a slight smile neutral. Where no motion can show it, its odds against
+# neutral rise by this.
 _SMILE_ODDS = 3.0
 # A turned or lowered face looks less neutral than it is. Over these degrees from frontal, the odds
 # of neutral rise by this.
@@ -37,6 +40,11 @@ _SPOKEN_SURPRISE = 0.3
 # Where appearance's log-odds of neutral differ by this from the neutral face's, so much is added
 # to motion's.
 _CHANGES, _ADDED = (-2.5, -0.5, 2.0), (-0.75, 0, 1.5)
+# So much is added as well where the appearance lies this near the neutral face's, since the face
+# has then not moved; and so much this many seconds from it, since the filter's moves drift.
+_UNCHANGED, _DRIFT = ((0.15, 0.24), (3, 0)), ((2, 6), (0, 1))
+# The motion model is cautious, so its lead for neutral is multiplied by this.
+_BOLDNESS = 2
 # The most that a lack of motion adds to appearance's log-odds of neutral.
 _STILLNESS = 1.5
 # How common each emotion is in the appearance model's photographs, which says nothing about poses.
@@ -78,10 +86,12 @@ def adapt(appearance: Array, neutral: Array, typical: Array, sure: float) -> Arr
 
 def correct(appearance: Array, pose: Array, sure: float) -> Array:
     """The appearance model's probabilities (N, 7), allowing for the yaw and pitch (N, 2)."""
-    odds = np.ones_like(appearance)
-    odds[:, _HAPPINESS] = _SMILE_ODDS ** (1 - sure)
-    odds[:, -1] = np.interp(np.hypot(0.7 * pose[:, 0], pose[:, 1]), _TURNED, (1, _TURNED_ODDS))
-    return _shares(appearance * odds)
+    shares = appearance.copy()
+    shares[:, -1] *= np.interp(np.hypot(0.7 * pose[:, 0], pose[:, 1]), _TURNED, (1, _TURNED_ODDS))
+    pair = shares[:, [_HAPPINESS, -1]]
+    split = _shares(pair * (_SMILE_ODDS ** (1 - sure), 1))
+    shares[:, [_HAPPINESS, -1]] = split * pair.sum(1, keepdims=True)
+    return _shares(shares)
 
 
 def steadiness(turn: Array) -> Array:
@@ -109,7 +119,21 @@ def speech(lips: Array, clock: Array, times: Array) -> Array:
     return np.interp(times, beats[reach:-reach], extra)
 
 
-def join(appearance: Array, motion: Array, at_rest: Array, say: Array, talk: Array) -> Array:
+class Context(NamedTuple):
+    """What else is known of N frames: their `speech`, and their seconds from the neutral face."""
+
+    talk: Array
+    seconds: Array
+
+
+def doubt(differences: Array, seconds: Array) -> Array:
+    """(N,) the log-odds against a movement, by the distance in appearance and time from neutral."""
+    return np.interp(differences, *_UNCHANGED) + np.interp(np.abs(seconds), *_DRIFT)
+
+
+def join(
+    appearance: Array, motion: Array, at_rest: Array, *, say: Array, against: Array, talk: Array
+) -> Array:
     """One set of probabilities (N, 7) from the two models'.
 
     Args:
@@ -117,12 +141,14 @@ def join(appearance: Array, motion: Array, at_rest: Array, say: Array, talk: Arr
         motion: (N, 7) the motion model's.
         at_rest: (7,) the appearance model's for the neutral face.
         say: (N,) motion's say, from 0 to 1.
+        against: (N,) from `doubt`.
         talk: (N,) from `speech`. It takes away motion's say in whether there is an emotion, but
             little of that in which: the brows and the nose do not talk.
     """
     by_looks = _lead(appearance)
     by_change = _lead(motion) + np.interp(by_looks - _lead(at_rest), _CHANGES, _ADDED)
-    by_change = np.minimum(by_change, by_looks + _STILLNESS)
+    by_change += against
+    by_change = np.minimum(np.maximum(by_change, _BOLDNESS * by_change), by_looks + _STILLNESS)
     silent = np.exp(-((talk / _SPEECH) ** 2))
     neutral = np.exp(by_looks + say * silent * (by_change - by_looks))
     looks = _shares(appearance[:, :-1])

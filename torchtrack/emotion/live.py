@@ -67,7 +67,8 @@ class LiveReader:
         self._chosen: _Candidate | None = None
         self._score = np.inf
         self._appearance: Array | None = None
-        self._openings: deque[tuple[float, Array]] = deque()
+        self._verdict: Array | None = None
+        self._lips: deque[tuple[float, Array]] = deque()
         self._chances: deque[tuple[float, Array]] = deque()
 
     def update(self, latest: Tracks) -> LiveVerdict:
@@ -76,22 +77,39 @@ class LiveReader:
         if latest.success[0] and (int(latest.shot[0]) != self._shot or time < self._time):
             self._start_shot(int(latest.shot[0]))
         self._time = time
-        timeline = find_timelines(latest).get(self._shot)
+        visible = bool(latest.success[0] & latest.eyes_visible[0] & latest.mouth_visible[0])
+        # Between two appearances, the verdict stands.
+        fresh = latest.appearance is not None and len(latest.appearance.frames) > 0
+        due = visible and (fresh or self._appearance is None or self._verdict is None)
+        timeline = find_timelines(latest).get(self._shot) if due else None
         readable = timeline is not None and self._take_in(timeline, latest, time)
         chosen = self._chosen if self._score >= HELD or model.needs_neutral else None
         neutral = chosen.neutral if chosen else None
         movements = self._measurer.update(latest, neutral)
-        if timeline is None or self._chosen is None or not readable:
+        if timeline is not None and readable:
+            timeline.pose = movements.angles[:, :2]
+            self._verdict = self._judge(timeline, time, movements.intensity)
+        elif due or not visible:
+            self._verdict = None
+        if self._verdict is None:
             return LiveVerdict(None, np.full(len(model.classes), np.nan), movements, neutral)
-        timeline.pose = movements.angles[:, :2]
-        face, intensity = self._chosen.face, movements.intensity
+        label = model.naming.labels[self._verdict.argmax()]
+        return LiveVerdict(label, self._verdict[:-1].copy(), movements, neutral)
+
+    def _judge(self, timeline: Timeline, time: float, intensity: Array) -> Array:
+        """The probabilities (K + 1,) of the labels, smoothed over the latest frames."""
+        model, chosen = self.classifier, self._chosen
+        assert chosen is not None
         self._peak = max(self._peak, float(intensity[0]))
-        chances = model.judge(timeline, face, self._score, self._speech(timeline, time))
-        rest = model.judge_rest(timeline, face, intensity, self._peak)
+        lips = evidence.lip_distance(timeline.points)[0]
+        times, recent = _remember(self._lips, time, lips, evidence.SPEECH_REACH)
+        talk = evidence.speech(recent, times, times[-1:])
+        context = evidence.Context(talk, times[-1:] - chosen.time)
+        chances = model.judge(timeline, chosen.face, self._score, context)
+        rest = model.judge_rest(timeline, chosen.face, intensity, self._peak)
         _, recent = _remember(self._chances, time, np.append(chances, rest), WINDOW)
         smooth = np.sort(recent, axis=0)[None, len(recent) // 2] + 1e-12
-        [labels] = model.naming.with_rest(smooth[:, :-1] / smooth[:, :-1].sum(), smooth[:, -1])
-        return LiveVerdict(model.naming.labels[labels.argmax()], labels[:-1], movements, neutral)
+        return model.naming.with_rest(smooth[:, :-1] / smooth[:, :-1].sum(), smooth[:, -1])[0]
 
     def _take_in(self, timeline: Timeline, latest: Tracks, time: float) -> bool:
         """Give a frame the latest appearance, try it as the neutral one, and say if it will do."""
@@ -115,11 +133,6 @@ class LiveReader:
         scores = np.array([each.score for each in self._candidates])
         chosen, self._score = choose_neutral(points, scores, np.full(len(scores), self._spacing))
         self._chosen = self._candidates[chosen[0]]
-
-    def _speech(self, timeline: Timeline, time: float) -> Array:
-        opening = evidence.lip_distance(timeline.points)[0]
-        times, openings = _remember(self._openings, time, opening, evidence.SPEECH_REACH)
-        return evidence.speech(openings, times, times[-1:])
 
 
 def _remember(
