@@ -9,13 +9,16 @@ import numpy as np
 from torchtrack.config import check_choice
 from torchtrack.emotion import evidence
 from torchtrack.emotion.features import FEATURES, Array, Faces, motion_features
+from torchtrack.emotion.halves import half_seen
 from torchtrack.emotion.neutral import Neutral
 from torchtrack.emotion.reading import Naming, Reading, Verdicts
 from torchtrack.emotion.shipped import MOTION_PATH, NEUTRAL, classify, shipped_file, shipped_svm
-from torchtrack.emotion.shots import survey
+from torchtrack.emotion.shots import HIDDEN, survey
 from torchtrack.emotion.timeline import Timeline, in_chunks
 from torchtrack.errors import InputError
 from torchtrack.face import appearance as appearance_features
+from torchtrack.measures import Movements
+from torchtrack.measures.heads import has_face
 from torchtrack.svm import ModelFile, Svm, load_model, save_model
 from torchtrack.tracks import Tracks
 
@@ -31,6 +34,12 @@ def _context(timeline: Timeline, neutral: Neutral) -> evidence.Context:
     talk = evidence.speech(evidence.lip_distance(timeline.points), clock, clock)
     is_own = neutral.timeline is timeline
     return evidence.Context(talk, clock - clock[neutral.places[0]] if is_own else 0 * clock)
+
+
+def _smoothed(timeline: Timeline, chances: Array) -> Array:
+    # A class that wins no half of the window still leaves the sum above zero.
+    chances = timeline.smooth(chances.astype(np.float32)) + 1e-12
+    return chances / chances.sum(1, keepdims=True)
 
 
 class EmotionClassifier:
@@ -171,15 +180,28 @@ class EmotionClassifier:
             # A photograph is no reference for itself.
             score = -np.inf if alone else neutral.score
             chances = self.judge(timeline, face, score, _context(timeline, neutral))
-            # A class that wins no half of the window still leaves the sum above zero.
-            chances = timeline.smooth(chances.astype(np.float32)) + 1e-12
-            verdicts.probabilities[frames] = chances / chances.sum(1, keepdims=True)
+            verdicts.probabilities[frames] = _smoothed(timeline, chances)
             rest = self.judge_rest(timeline, face, intensity, intensity.max())
             verdicts.rest[frames] = timeline.smooth(rest)
         if blind and all(blind):
             where = "" if len(shots) == 1 else " in each shot"
             notes.append(f"only one frame{where} has a face, so there is no movement to read")
+        notes += self._read_halves(tracks, movements, verdicts)
+        if np.isnan(verdicts.probabilities).all() and not shots:
+            notes.append(HIDDEN if has_face(tracks).any() else "no face")
         return Reading.of(verdicts, self.naming, movements, "; ".join(notes))
+
+    def _read_halves(self, tracks: Tracks, movements: Movements, verdicts: Verdicts) -> list[str]:
+        """Fill in the verdicts on shots that never show the whole face, and say so."""
+        if self._appearance is None:
+            return []
+        parts, read = set(), ~np.isnan(verdicts.probabilities[:, 0])
+        for part, timeline in half_seen(tracks, self._appearance, read):
+            timeline.pose = movements.angles[timeline.frames, :2]
+            verdicts.probabilities[timeline.frames] = _smoothed(timeline, self._by_looks(timeline))
+            parts.add(part)
+        shown = " or the ".join(sorted(parts))
+        return [f"where only the {shown} can be seen, that alone is read"] if parts else []
 
     def judge(
         self, timeline: Timeline, neutral: Faces, score: float, context: evidence.Context
@@ -197,8 +219,7 @@ class EmotionClassifier:
         assert timeline.pose is not None
         assert neutral.pose is not None
         if not (sure := evidence.sureness(score)):
-            looks = timeline.spread(classify(self._appearance, timeline.appearance))
-            return evidence.correct(looks, timeline.pose, sure)
+            return self._by_looks(timeline)
         if neutral.appearance is None:  # a baseline of bare points
             return self._by_change(timeline, neutral, np.arange(len(timeline)))
         samples = np.vstack([timeline.appearance, neutral.appearance])
@@ -214,6 +235,13 @@ class EmotionClassifier:
         differences = np.linalg.norm(timeline.appearance - neutral.appearance, axis=1)
         against = evidence.doubt(timeline.spread(differences), context.seconds)
         return evidence.join(looks, motion, at_rest, say=say, against=against, talk=context.talk)
+
+    def _by_looks(self, timeline: Timeline) -> Array:
+        assert self._appearance is not None
+        assert timeline.appearance is not None
+        assert timeline.pose is not None
+        looks = timeline.spread(classify(self._appearance, timeline.appearance))
+        return evidence.correct(looks, timeline.pose, 0)
 
     def _by_change(self, timeline: Timeline, neutral: Faces, places: Any) -> Array:
         recipe = FEATURES[self.recipe]

@@ -23,7 +23,7 @@ _UNSURE = (-2.5, HELD)
 _ADAPTATION = 0.5
 # FER+'s taggers call a slight smile neutral. Where no motion can show it, its odds against
 # neutral rise by this.
-_SMILE_ODDS = 3.0
+_SMILE_ODDS = 4.0
 # A turned or lowered face looks less neutral than it is. Over these degrees from frontal, the odds
 # of neutral rise by this.
 _TURNED, _TURNED_ODDS = (15, 30), 2.5

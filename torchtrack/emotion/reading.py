@@ -111,7 +111,7 @@ class Naming(NamedTuple):
 class Reading:
     """The emotion of a clip and of each of its T frames.
 
-    Frames in which the eyes or the mouth are not visible hold NaN or None.
+    Frames that were not read, for lack of a visible face, hold NaN or None.
 
     Attributes:
         classes: The model's K classes.
@@ -177,8 +177,12 @@ class Reading:
         if not len(read):
             return reading
         verdicts, chances = verdicts.at(read), chances[read]
+        # A half-seen face has no intensity.
+        verdicts = verdicts._replace(intensity=np.nan_to_num(verdicts.intensity))
         codes = chances.argmax(1)
-        code, peak, weights = _name_clip(verdicts, naming, chances, movements.intensity[read])
+        code, peak, weights = _name_clip(
+            verdicts, naming, chances, np.nan_to_num(movements.intensity[read])
+        )
         overall = weights @ verdicts.probabilities / weights.sum()
         seconds = np.bincount(codes, verdicts.durations, len(classes) + 1)
         labels[read] = naming.labels[codes]

@@ -107,8 +107,6 @@ def survey(
         if given.is_expressive:
             notes.append(_relative_to(given, " of the baseline"))
         given = given._replace(score=np.inf)
-    elif not timelines:
-        notes.append(HIDDEN if has_face(tracks).any() else "no face")
     neutrals = {shot: given or own_neutral(each, recipe) for shot, each in timelines.items()}
 
     used, held = {}, []

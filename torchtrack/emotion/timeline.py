@@ -108,9 +108,10 @@ class Timeline:
         return in_chunks(median, len(self))
 
 
-def find_timelines(tracks: Tracks) -> dict[int, Timeline]:
-    """The timeline of each shot in which the eyes and the mouth are ever visible together."""
-    usable = has_face(tracks) & tracks.eyes_visible.numpy() & tracks.mouth_visible.numpy()
+def find_timelines(tracks: Tracks, wanted: NDArray[np.bool_] | None = None) -> dict[int, Timeline]:
+    """Each shot's timeline of the frames wanted (T,): by default, those with the whole face."""
+    usable = has_face(tracks)
+    usable &= (tracks.eyes_visible & tracks.mouth_visible).numpy() if wanted is None else wanted
     durations = frame_durations(tracks.timestamps.numpy())
     points = tracks.square_points() if tracks.motion is None else tracks.motion.numpy()
     rows = np.full(len(tracks), -1)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
@@ -99,6 +100,12 @@ def _basis(device: torch.device) -> tuple[Tensor, Tensor]:
     with np.load(BASIS_PATH) as file:
         mean, components = (torch.from_numpy(file[name]) for name in ("mean", "components"))
     return mean.to(device, torch.float32), components.to(device, torch.float32)
+
+
+def half_basis(*, upper: bool) -> NDArray[np.float64]:
+    """(240, D): a product gives the change in the HOG of one half of a crop from the features'."""
+    components = _basis(torch.device("cpu"))[1].double() / BASIS_LENGTH
+    return components.chunk(2)[0 if upper else 1].numpy()
 
 
 def describe(crops: Tensor) -> Tensor:
