@@ -76,7 +76,8 @@ class Convolution:
     def _paired(self, height: int, width: int) -> Layer:
         """A depthwise layer on a tiny map, as each cell's effect on each cell of the result."""
         cells, channels = height * width, len(self._bias)
-        impulses = torch.eye(cells).view(cells, 1, height, width).expand(-1, channels, -1, -1)
+        impulses = self._bias.new_ones(cells).diag()
+        impulses = impulses.view(cells, 1, height, width).expand(-1, channels, -1, -1)
         bias = self._bias[:, None, None]
         effects = (self._plain(impulses) - bias).permute(0, 2, 3, 1).contiguous()
 
@@ -104,8 +105,7 @@ class Convolution:
             if size > 1:
                 x = x.view(count, groups, inputs, -1).mT.contiguous()
             if onto is None:
-                y = torch.empty(count, outputs, height, width, memory_format=torch.channels_last)
-                y.copy_(bias)
+                y = bias.expand(count, -1, height, -1).clone(memory_format=torch.channels_last)
             else:
                 y = onto.add_(bias)
             targets = y.view(count, *matrices.shape[:-1], -1).unbind()

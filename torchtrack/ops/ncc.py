@@ -35,9 +35,8 @@ def standardise(templates: Numbers) -> Tensor:
     centred = templates - mean
     flat = _FLAT * area**0.5
     shortest = mean.gt_(UNIT_WHITE).mul_(flat).clamp_(min=flat / 255)
-    return centred.div_(
-        torch.linalg.vector_norm(centred, dim=-1, keepdim=True).clamp_(min=shortest)
-    )
+    length = torch.linalg.vector_norm(centred, dim=-1, keepdim=True)
+    return centred.div_(length.clamp_(min=shortest))
 
 
 def window_sums(pixels: Tensor, size: int) -> Tensor:
