@@ -53,15 +53,12 @@ def draw_marks(layers: Sequence[Layer], marks: NDArray[np.float64]) -> None:
                 cv2.polylines(pixels, corners, True, colours[part], weight, cv2.LINE_AA, _SHIFT)
         return
     radius = round(max(float(eye_distance(marks)) / 42, 1.2) * 2**_SHIFT)
-    fine = places.round().astype(np.int32)
-    # The colour planes are half as large, and need no smooth edges, which are slow to draw.
-    coarse = (fine + 2**_SHIFT // 2) >> (_SHIFT + 1)
-    smooth = fine.tolist(), radius, cv2.LINE_AA, _SHIFT
-    rough = coarse.tolist(), int(radius / 2 ** (_SHIFT + 1) + 0.25), cv2.LINE_8, 0
+    centres = places.round().astype(np.int32).tolist()
     for pixels, plane in layers:
-        centres, size, line, shift = rough if plane else smooth
+        # One more bit of precision halves the coordinates. Colour has no sharp edges to smooth.
+        style = (cv2.LINE_8, _SHIFT + 1) if plane else (cv2.LINE_AA, _SHIFT)
         for centre, colour in zip(centres, _colours(POINT_NAMES, plane), strict=True):
-            cv2.circle(pixels, centre, size, colour, -1, line, shift)
+            cv2.circle(pixels, centre, radius, colour, -1, *style)
 
 
 def draw_caption(frame: Yuv, text: str, scale: float, centre: Sequence[float] = (0, 0)) -> None:
