@@ -206,6 +206,7 @@ def videos(data: Path) -> None:
     show(
         table.pivot(index="video", columns="unit", values="r")
         .round(2)
+        .astype(object)
         .fillna("")
         .reset_index()
         .to_dict("records")

@@ -196,6 +196,8 @@ def _errors(rng: np.random.Generator, people: Array, moves: Array, level: Array)
     shared = [0.025 * depth, 0.008 * size * vertical, 0.008 * size * ~vertical, 0.5 * vertical]
     shared += [0.4 * _among(names) * vertical for names in ("brow", "lid", "lip gap mouth chin")]
     own = np.where(_among("lid eye"), 0.3, 0.45) * np.where(_among("chin"), 3, 1) * level
+    # Now and then a point slips.
+    own += (rng.random(own.shape) < 0.03) * np.where(_among("lip gap mouth"), 2, 0.7)
     # No face moves just as the forms do.
     for region in GAINS:
         own[:, _among(region)] += 0.1 * np.abs(moves[:, _among(region)]).mean(1, keepdims=True)
@@ -254,8 +256,8 @@ def draw_examples(rng: np.random.Generator, count: int, sources: Sources) -> Exa
     turns = rng.standard_normal((count, 2)) * (25, 12) * rng.random((count, 1)) ** 2
     level = rng.uniform(0.25, 1.3, (count, 1)) + np.abs(turns) @ [[1 / 30], [1 / 20]]
     stranger = ~own[:, None]
-    places = seen + _errors(rng, sources.people, seen, level)
-    places += stranger * 1.2 * _like(rng, sources.people, count)
+    seen += _errors(rng, sources.people, seen, level)
+    places = seen + stranger * 1.2 * _like(rng, sources.people, count)
     places[np.ix_(~meshed, np.isin(COORDINATES, MESHED))] = np.nan
 
     # The filter's moves are drawn toward the network's as time passes, and drift meanwhile.
