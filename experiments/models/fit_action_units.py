@@ -27,7 +27,7 @@ from torchtrack.measures.action_units import MODEL_PATH, intensities, model_inpu
 from torchtrack.measures.evidence import COORDINATES, GROUPS, LOOKS_PATH
 from torchtrack.measures.rotations import Array
 
-SEED, EXAMPLES, HIDDEN = 0, 300_000, (96, 64)
+SEED, EXAMPLES, HIDDEN = 0, 500_000, (96, 64)
 # The batch size in each pass over the examples. Larger ones let the weights settle.
 BATCHES = (128, 256, 256, 256, 512, 1024, 2048, 4096, 8192)
 # The linear model's penalty for each example, and the most that its shrinkage is undone by.

@@ -78,11 +78,12 @@ DISPLAYS: dict[str, tuple[float, dict[int, tuple[float, float]]]] = {
     "surprise": (7, {1: (.96, 1), 2: (.96, 1), 5: (.82, 1), 12: (.06, .4), 16: (.15, .5),
                      18: (.25, .5), 22: (.15, .4), 25: (.9, .5), 26: (.9, 1)}),
     "brow flash": (4, {1: (.95, 1), 2: (.95, 1), 5: (.25, .7), 12: (.2, .5), 25: (.3, .7)}),
+    "open mouth": (3, {7: (.2, .6), 10: (.15, .5), 18: (.2, .5), 25: (.9, .5), 26: (1, 1)}),
     "frown": (3, {4: (1, 1), 7: (.4, .8), 25: (.2, .6)}),
     "speech": (9, {1: (.1, .4), 2: (.1, .4), 10: (.15, .25), 12: (.15, .2), 16: (.3, .5),
                    18: (.3, .6), 22: (.2, .4), 24: (.1, .5), 25: (.7, 1), 26: (.6, .3)}),
     "any": (20, dict.fromkeys(FORMS, (0.11, 1))),
-    "rest": (18, {}),
+    "rest": (22, {}),
 }
 # fmt: on
 # What any face may do besides: blink, look up or down, and now and then anything.
@@ -100,6 +101,8 @@ GAINS = {
 # On FER+'s angry and sad faces the network all but misses these movements, and the brows' drawing
 # together. It reports between this share of them and all; the filter sees more.
 FAINT, LEAST_SEEN = (15, 17, 23), 0.2
+# The share of the lids' closing by which the outer eye corners drop: 0.4 on FER+'s shut eyes.
+CORNER_DROP = (0, 0.6)
 # The filter's error, relative to the network's.
 DRIFT = 1.0
 # The movements that each half's looks may tell of.
@@ -197,7 +200,7 @@ def _errors(rng: np.random.Generator, people: Array, moves: Array, level: Array)
     shared += [0.4 * _among(names) * vertical for names in ("brow", "lid", "lip gap mouth chin")]
     own = np.where(_among("lid eye"), 0.3, 0.45) * np.where(_among("chin"), 3, 1) * level
     # Now and then a point slips.
-    own += (rng.random(own.shape) < 0.03) * np.where(_among("lip gap mouth"), 2, 0.7)
+    own += (rng.random(own.shape) < 0.06) * np.where(_among("lip gap mouth"), 2, 0.6)
     # No face moves just as the forms do.
     for region in GAINS:
         own[:, _among(region)] += 0.1 * np.abs(moves[:, _among(region)]).mean(1, keepdims=True)
@@ -220,6 +223,8 @@ def _move(
             missed += own * rng.uniform(0, 1 - LEAST_SEEN, (count, 1)) * _among("mouth")
     missed[:, AT["brow_inner_x"]] = true[:, AT["brow_inner_x"]] * rng.uniform(0.3, 1, count)
     _meet(rng, true, strengths)
+    closing = true[:, AT["lid_upper_y"]] - true[:, AT["lid_lower_y"]]
+    true[:, AT["eye_outer_y"]] += closing * rng.uniform(*CORNER_DROP, count)
     seen = true - missed
     for names, limits in GAINS.items():
         seen[:, _among(names)] *= rng.uniform(*limits, (count, 1))

@@ -14,6 +14,9 @@ def test_talking_faces_blinks_smile_and_pose(data):
     ours, theirs = result.to_dataframe(), pd.read_csv(data / "mediapipe" / "talkingface.csv")
     marked = pd.read_csv(data / "talkingface" / "points.csv")["blink"]
     assert score_blinks(ours["blink"].to_numpy(), marked.to_numpy()) == (3, 3, 0)
+    # The network moves the eye corners in a blink, which must not pass for raised brows.
+    assert ours["AU45"][170] > 2.5
+    assert ours.loc[170, ["AU01", "AU02"]].max() < 1
     assert ours["AU12"].corr(theirs["mouthSmileLeft"]) > 0.9
     assert ours["pitch"].corr(theirs["pitch"]) > 0.9
     assert jitter(ours["yaw"]) < jitter(theirs["yaw"])

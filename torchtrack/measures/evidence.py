@@ -11,10 +11,10 @@ from torchtrack.measures.typical import PLACES, turn_terms
 LOOKS_PATH = Path(__file__).with_name("looks.npz")
 
 # Each is one of a shape's `PLACES`, as the mean of the two sides if it has two. Its `_x` is the
-# distance from the midline, and its `_y` runs down. The 18 points show the first, and only the
-# mesh the rest.
+# distance from the midline, and its `_y` runs down from the inner eye corners: the network drops
+# the outer ones as the lids close. The 18 points show the first, and only the mesh the rest.
 TRACKED = (
-    *("brow_inner_x", "brow_inner_y", "brow_outer_y", "eye_inner_y", "lid_upper_y", "lid_lower_y"),
+    *("brow_inner_x", "brow_inner_y", "brow_outer_y", "eye_outer_y", "lid_upper_y", "lid_lower_y"),
     *("nostril_x", "nostril_y", "lip_top_y", "lip_bottom_y", "mouth_x", "mouth_y"),
 )
 MESHED = ("brow_middle_y", "nose_tip_y", "wing_x", "wing_y", "gap_top_y", "gap_bottom_y", "chin_y")
@@ -36,7 +36,8 @@ LOWER = ~UPPER & ~np.isin(EVIDENCE, ("yaw", "pitch"))
 def _reader(coordinate: str) -> Array:
     name, axis = coordinate[:-2], "xy".index(coordinate[-1])
     sides = {name: 1, f"{name}_left": axis - 0.5, f"{name}_right": 0.5}
-    return np.outer([sides.get(place, 0) for place in PLACES], np.eye(2)[axis]).ravel()
+    weights = [sides.get(place, 0) - axis / 2 * place.startswith("eye_inner") for place in PLACES]
+    return np.outer(weights, np.eye(2)[axis]).ravel()
 
 
 _READERS = np.array([_reader(name) for name in COORDINATES]).T
