@@ -95,11 +95,14 @@ def marked(data: Path, device: str) -> Iterator[Row]:
                 row |= score(ours.points, marks[start:]) | {"shots": int(ours.shot[-1]) + 1}
                 with tempfile.TemporaryDirectory() as scratch:
                     np.save(file := Path(scratch, "clip.npy"), frames[start:])
-                    peer = mediapipe("arrays", [file])
-                if peer:
-                    theirs = score(peer.tracks[0], marks[start:])
-                    for error in ("median error", "motion error"):
-                        row[f"{error} over MediaPipe's"] = row[error] / theirs[error]
+                    peers = {
+                        kind: mediapipe("arrays", [file], refine_landmarks=kind == "refined")
+                        for kind in ("plain", "refined")
+                    }
+                for kind, peer in peers.items():
+                    for error in ("median error", "motion error") if peer else ():
+                        theirs = score(peer.tracks[0], marks[start:])[error]  # type: ignore[union-attr]
+                        row[f"{error} / {kind} mesh's"] = row[error] / theirs
                 yield row
 
 

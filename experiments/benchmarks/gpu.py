@@ -1,95 +1,76 @@
-"""Run the CUDA tests and the GPU benchmark, and write the figures to a file.
+"""Run the CUDA tests and the GPU benchmark on a machine that may have no network.
 
-    python -m experiments.benchmarks.gpu gpu.md
+    python -m experiments.benchmarks.gpu pack $TORCHTRACK_DATA gpu-kit     # beforehand, anywhere
+    python -m experiments.benchmarks.gpu run gpu-kit gpu.md
 
-It needs no download and no Hydra. Each measurement has a process of its own, so that they all
-compile at once; they then take turns on the GPU. See docs/gpu.md.
+The kit holds the face networks, footage, and the wheels that a PyTorch image usually lacks.
+See docs/gpu.md.
 """
 
 import argparse
 import os
+import shutil
 import subprocess
 import sys
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
-from functools import partial
-from multiprocessing import get_context
+import tempfile
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
-import torch
-
-from experiments.benchmarks import gpu_jobs as jobs
-from experiments.benchmarks.measuring import table
-
-SECTIONS: dict[str, list[Callable[[], Callable[[], list[dict[str, Any]]]]]] = {
-    "Frames on the device": [
-        partial(jobs.resident, "robust", "compiled"),
-        *(partial(jobs.resident, name, "default") for name in jobs.TRACKERS),
-        jobs.eager,
-    ],
-    "One stream": [partial(jobs.live, how) for how in ("compiled", "default")],
-    "Frames in host memory": [jobs.from_host],
-    "Floors and peers": [jobs.floors],
-    "Curves": [jobs.curves],
-    "Video files": [jobs.videos],
-}
+_WHEELS = ("av", "platformdirs")
+_VIDEOS = ("dudek", "talkingface", "clips")
+_TESTS = ("tests/test_kernels.py", "tests/test_cuda.py")
 
 
-def _work(prepare: Callable[[], Any], ready: Any, turn: Any) -> list[dict[str, Any]]:
-    try:
-        measure = prepare()
-    finally:
-        ready.wait()
-    with turn:
-        rows = measure()
-        del measure
-        torch.cuda.empty_cache()
-    return rows
+def _python(*arguments: object, check: bool = True, **options: object) -> int:
+    command = [sys.executable, "-m", *map(str, arguments)]
+    return subprocess.run(command, check=check, **options).returncode  # type: ignore[call-overload]
 
 
-def main() -> int:
-    """Returns the exit status."""
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("output", type=Path)
-    parser.add_argument("--only", nargs="+", choices=SECTIONS, default=list(SECTIONS))
-    options = parser.parse_args()
-    if not torch.cuda.is_available():
-        parser.error("torch sees no CUDA device")
-    sections = {title: SECTIONS[title] for title in options.only}
-    count, context = sum(map(len, sections.values())), get_context("spawn")
-    os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "4")
-    lines = [f"# {torch.cuda.get_device_name()}, {os.cpu_count()} cores, torch {torch.__version__}"]
-    with context.Manager() as manager, ProcessPoolExecutor(count, context) as pool:
-        ready, turn = manager.Barrier(count + 1), manager.Lock()
-        running = {
-            title: [pool.submit(_work, prepare, ready, turn) for prepare in section]
-            for title, section in sections.items()
-        }
-        command = [
-            sys.executable,
-            "-m",
-            "pytest",
-            "-q",
-            "tests/test_kernels.py",
-            "tests/test_cuda.py",
+def pack(data: Path, kit: Path, python: str) -> int:
+    """Gather all that `run` needs, for a Linux machine with that version of Python."""
+    from experiments.benchmarks.footage import Footage
+    from torchtrack.face import weights
+
+    for name in _VIDEOS:
+        shutil.copytree(data / name, kit / "data" / name, dirs_exist_ok=True)
+    Footage(kit / "data", kit / "footage").pieces()
+    (kit / "models").mkdir(exist_ok=True)
+    for name in (weights.DETECTOR, weights.FAR_DETECTOR, weights.REFINED_MESH):
+        (kit / "models" / name).write_bytes(weights.read_network(name))
+    target = f"--python-version={python}", "--platform=manylinux_2_28_x86_64", "--only-binary=:all:"
+    return _python("pip", "download", "-q", "--no-deps", *target, "-d", kit / "wheels", *_WHEELS)
+
+
+def run(kit: Path, output: Path, device: str) -> int:
+    """Write the tests' outcome and then each table to `output`, as it is measured."""
+    with tempfile.TemporaryDirectory() as scratch, output.open("w", encoding="utf-8") as file:
+        site, footage = Path(scratch, "site"), Path(scratch, "footage")
+        if missing := [name for name in _WHEELS if find_spec(name) is None]:
+            source = "--no-index", "--no-deps", "--find-links", kit / "wheels"
+            _python("pip", "install", "-q", *source, "--target", site, *missing)
+        shutil.copytree(kit / "footage", footage)
+        paths = os.pathsep.join([str(Path(__file__).parents[2]), str(site)])
+        env = os.environ | {"PYTHONPATH": paths, "TORCHTRACK_MODELS": str(kit.resolve() / "models")}
+        jobs = "experiments.benchmarks.gpu_jobs", kit / "data", footage, device
+        failures = [
+            _python(*arguments, check=False, env=env, stdout=file, stderr=subprocess.STDOUT)
+            for arguments in (("pytest", "-q", "--tb=short", *_TESTS), jobs)
         ]
-        tests = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
-        ready.wait()
-        lines += [
-            "## Tests",
-            tests.stdout.splitlines()[-1] if tests.returncode == 0 else tests.stdout,
-        ]
-        status = tests.returncode
-        for title, futures in running.items():
-            failures = [repr(future.exception()) for future in futures if future.exception()]
-            rows = [row for future in futures if not future.exception() for row in future.result()]
-            lines += [f"## {title}", table(rows), *failures]
-            status = status or len(failures)
-            options.output.write_text("\n\n".join(lines) + "\n", encoding="utf-8")
-    print(options.output.read_text(encoding="utf-8"))
-    return status
+    print(output.read_text(encoding="utf-8"))
+    return max(failures)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    parser = argparse.ArgumentParser(description=__doc__)
+    commands = parser.add_subparsers(required=True)
+    for function, paths in ((pack, ("data", "kit")), (run, ("kit", "output"))):
+        command = commands.add_parser(function.__name__, description=function.__doc__)
+        command.set_defaults(function=function)
+        for path in paths:
+            command.add_argument(path, type=Path)
+        if function is pack:
+            command.add_argument("--python", default="3.12")
+        else:
+            command.add_argument("--device", default="cuda", help="cpu rehearses on small inputs")
+    options = vars(parser.parse_args())
+    sys.exit(options.pop("function")(**options))

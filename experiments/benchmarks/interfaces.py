@@ -1,22 +1,24 @@
 """The wall time of everything else that users call, on a tiny input and on a large one.
 
-    python -m experiments.benchmarks.interfaces
+    python -m experiments.benchmarks.interfaces $TORCHTRACK_DATA
 
-All inputs are synthetic and 640x480. See docs/speed.md.
+The videos are real, and the data sets synthetic. See docs/speed.md.
 """
 
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import cv2
 
 import torchtrack as tt
+from experiments.benchmarks.footage import Footage
 from experiments.benchmarks.measuring import show, timed
-from experiments.benchmarks.whole_runs import run_command, write_videos
+from experiments.benchmarks.whole_runs import run_command
 from torchtrack import training
 from torchtrack.io.frames import open_clip
 from torchtrack.synthetic.datasets import write_dataset
@@ -34,9 +36,8 @@ def _python(*arguments: object) -> None:
     subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True)
 
 
-def jobs(scratch: Path, frames: int, subjects: int) -> Iterator[tuple[str, Callable[[], Any]]]:
-    """Each interface, on a clip of `frames` frames or a data set with `subjects` people."""
-    [video], _ = write_videos(scratch / "videos", count=1, frames=frames)
+def jobs(scratch: Path, video: Path, subjects: int) -> Iterator[tuple[str, Callable[[], Any]]]:
+    """Each interface, on a video, or on a data set with `subjects` people."""
     folder = _write_frames(video, scratch / "frames")
     dataset = write_dataset(scratch / "dataset", subjects=subjects)
     yield "`run`", lambda: run_command("run", video, "-o", scratch / "a")
@@ -47,34 +48,34 @@ def jobs(scratch: Path, frames: int, subjects: int) -> Iterator[tuple[str, Calla
         "`run --method thesis`",
         lambda: run_command("run", video, "-o", scratch / "d", "--method", "thesis"),
     )
+    yield (
+        "`run --format openface`",
+        lambda: run_command("run", video, "-o", scratch / "g", "--format", "openface"),
+    )
     yield "`parts`", lambda: run_command("parts", video, "-o", scratch / "e")
     yield "`tt.analyze`", lambda: tt.analyze([video])
+    yield "`track`, `causal=True`", lambda: tt.PointTracker(causal=True).track([video])
     yield "`PartTracker.track`", lambda: tt.PartTracker().track([video])
     yield "`train`", lambda: run_command("train", dataset, "-o", scratch / "model.npz")
     yield "`evaluate`", lambda: run_command("evaluate", dataset, "-o", scratch / "f")
     yield "`training.evaluate`, tracks cached", lambda: training.evaluate(dataset, scratch / "f")
 
 
-def main() -> None:
+def main(data: Path) -> None:
     rows: dict[str, dict[str, Any]] = {}
-    for size, frames, subjects in (("tiny, s", 30, 3), ("large, s", 3000, 50)):
+    for size, subjects in (("tiny, s", 3), ("large, s", 20)):
         with tempfile.TemporaryDirectory() as scratch:
-            for name, work in jobs(Path(scratch), frames, subjects):
+            footage = Footage(data, Path(scratch, "footage"))
+            video = data / "gestures/eat.mkv" if subjects == 3 else footage.long("signer", 3)
+            for name, work in jobs(Path(scratch), video, subjects):
                 rows.setdefault(name, {"interface": name})[size] = timed(work)[0]
-    with tempfile.TemporaryDirectory() as scratch:
-        sweep = (
-            "experiment=tracking",
-            "tracker.num_particles=24,96,384",
-            f"hydra.sweep.dir={scratch}",
-        )
-        for name, arguments in (
-            ("`--help`", ("-m", "torchtrack", "--help")),
-            ("`import torch`, for comparison", ("-c", "import torch")),
-            ("the README's sweep", (Path(__file__).parents[1] / "run.py", "-m", *sweep)),
-        ):
-            rows[name] = {"interface": name, "tiny, s": timed(lambda a=arguments: _python(*a))[0]}  # type: ignore[misc]
+    for name, arguments in (
+        ("`--help`", ("-m", "torchtrack", "--help")),
+        ("`import torch`, for comparison", ("-c", "import torch")),
+    ):
+        rows[name] = {"interface": name, "tiny, s": timed(partial(_python, *arguments))[0]}
     show(list(rows.values()))
 
 
 if __name__ == "__main__":
-    main()
+    main(Path(sys.argv[1]))

@@ -24,8 +24,13 @@ class PeerRun(NamedTuple):
     seconds: np.ndarray
 
 
-def mediapipe(kind: str, files: Sequence[Path], processes: int = 1) -> PeerRun | None:
-    """Run `peers.py` on `videos` or .npy `arrays`. None if there is no interpreter for it."""
+def mediapipe(
+    kind: str, files: Sequence[Path], processes: int = 1, **settings: Any
+) -> PeerRun | None:
+    """MediaPipe's refined mesh on `videos`, `photos` or .npy `arrays`, with `settings` for it.
+
+    None if there is no interpreter for it.
+    """
     if PEER_PYTHON not in os.environ:
         print(f"MediaPipe is left out: {PEER_PYTHON} is not set", file=sys.stderr)
         return None
@@ -36,7 +41,7 @@ def mediapipe(kind: str, files: Sequence[Path], processes: int = 1) -> PeerRun |
         outputs, children = [Path(scratch, f"{part}.npz") for part in range(processes)], []
         for share, output in zip(shares, outputs, strict=True):
             job = {"kind": kind, "files": share.tolist(), "wanted": wanted, "output": str(output)}
-            output.with_suffix(".json").write_text(json.dumps(job), encoding="utf-8")
+            output.with_suffix(".json").write_text(json.dumps(job | settings), encoding="utf-8")
             arguments = [*command, str(output.with_suffix(".json"))]
             children.append(subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True))
         for child in children:

@@ -1,15 +1,14 @@
-"""The CPU speed benchmark: ratios to OpenCV's Lucas-Kanade and MediaPipe Face Mesh, side by side.
+"""The CPU speed benchmark: on real footage, side by side with MediaPipe and Lucas-Kanade.
 
-    TORCHTRACK_PEER_PYTHON=peers/bin/python python -m experiments.benchmarks.speed
+    TORCHTRACK_PEER_PYTHON=peers/bin/python python -m experiments.benchmarks.speed $TORCHTRACK_DATA
 
 Every figure is the median of repeats that alternate with the peer's. See docs/speed.md.
 """
 
 import argparse
 import os
-import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -17,192 +16,231 @@ from typing import Any
 
 import cv2
 import numpy as np
-import pandas as pd
 import torch
+from threadpoolctl import threadpool_limits
 
 import torchtrack as tt
 from experiments.benchmarks import parts_speed
-from experiments.benchmarks.measuring import error, mediapipe, show, there_and_back, timed
+from experiments.benchmarks.footage import PIECE, Footage
+from experiments.benchmarks.measuring import mediapipe, show, timed
+from experiments.benchmarks.memory import peak_memory
 from experiments.benchmarks.peers import lucas_kanade
-from experiments.benchmarks.whole_runs import decode_all, run_command, write_videos
-from torchtrack.synthetic import EMOTIONS, make_clip
+from experiments.benchmarks.whole_runs import decode_all, run_command
+from torchtrack.io.encode import write_video
+from torchtrack.io.frames import open_clip
+from torchtrack.io.yuv import Yuv
 
 Row = dict[str, Any]
-# Does some work, and returns its seconds a frame and its tracking error.
-Contender = Callable[[], tuple[float, float]]
+# Does some work, and returns its seconds a frame.
+Contender = Callable[[], float]
 
 
 @contextmanager
 def one_core() -> Iterator[None]:
     """Confine this process and its children, MediaPipe's threads included."""
-    cores, threads = os.sched_getaffinity(0), torch.get_num_threads()
+    cores, threads = os.sched_getaffinity(0), (torch.get_num_threads(), cv2.getNumThreads())
     os.sched_setaffinity(0, {min(cores)})
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
     try:
-        yield
+        with threadpool_limits(1):
+            yield
     finally:
         os.sched_setaffinity(0, cores)
-        torch.set_num_threads(threads)
+        torch.set_num_threads(threads[0])
+        cv2.setNumThreads(threads[1])
 
 
 def race(work: str, contenders: dict[str, Contender], repeats: int) -> Iterator[Row]:
     """A row for each contender, with its time as a multiple of the first one's."""
-    turns = np.array([[run() for run in contenders.values()] for _ in range(repeats)])
-    medians = np.median(turns, 0)
-    for name, (seconds, off) in zip(contenders, medians, strict=True):
-        ratio = seconds / medians[0, 0]
-        yield {
-            "work": work,
-            "by": name,
-            "µs a frame": seconds * 1e6,
-            "time ratio": ratio,
-            "error": off,
-        }
+    medians = np.median([[run() for run in contenders.values()] for _ in range(repeats)], 0)
+    for name, seconds in zip(contenders, medians, strict=True):
+        yield {"work": work, "by": name, "µs a frame": seconds * 1e6, "ratio": seconds / medians[0]}
 
 
-def clips_of(count: int, frames: int, size: tuple[int, int] = (480, 640)) -> tuple[list[Any], ...]:
-    """Grey synthetic clips, each in memory of its own, and their true points.
-
-    They are cut, at different frames, from eight renderings with different faces and motions.
-    """
-    sources = [
-        make_clip(EMOTIONS[seed % 6], frames=40, size=size, seed=200 + seed, grey=True, motion=2)
-        for seed in range(min(count, 8 if size[0] < 1000 else 2))
-    ]
-    numbers = there_and_back(40, frames + count)
-    cuts = [(sources[i % len(sources)], numbers[i // 8 : i // 8 + frames]) for i in range(count)]
-    return [source.frames[at] for source, at in cuts], [source.points[at] for source, at in cuts]
+def each_frame(work: Callable[[], Any], frames: int) -> Contender:
+    return lambda: timed(work)[0] / frames
 
 
-def tracking(work: Callable[[], Any], truths: list[Any]) -> tuple[float, float]:
-    seconds, tracks = timed(work)
-    tracks = [getattr(track, "points", track) for track in tracks]
-    return seconds / sum(map(len, truths)), error(tracks, truths)
+def command(frames: int, *arguments: object) -> Contender:
+    """The whole process, with a new output folder."""
+
+    def work() -> float:
+        with tempfile.TemporaryDirectory() as output:
+            return (
+                timed(lambda: run_command(*arguments, "-o", output, "--device", "cpu"))[0] / frames
+            )
+
+    return work
 
 
-def ours(clips: list[Any], truths: list[Any], **settings: Any) -> Contender:
-    tracker = tt.PointTracker(device="cpu", reanchor=False, **settings)
-    starts = [truth[0] for truth in truths]
-    tracker.track([clip[:2] for clip in clips], starts)
-    return partial(tracking, lambda: tracker.track(clips, starts), truths)
+def script(kind: str, files: Sequence[Path], frames: int, **settings: Any) -> Contender:
+    """OpenCV and MediaPipe, a process a core."""
+
+    def work() -> float:
+        seconds, peer = timed(lambda: mediapipe(kind, files, _processes(files), **settings))
+        return seconds / frames if peer else np.nan
+
+    return work
 
 
-def mediapipe_on(clips: list[Any], truths: list[Any], scratch: Path) -> Contender:
+def mediapipe_calls(clips: Sequence[np.ndarray]) -> Contender:
     """Only its calls of `process` are timed, and each clip's first, which detects, is left out."""
-    files = [scratch / f"{index}.npy" for index in range(len(clips))]
-    for file, clip in zip(files, clips, strict=True):
-        np.save(file, clip)
 
-    def run() -> tuple[float, float]:
-        peer = mediapipe("arrays", files)
-        if peer is None:
-            return np.nan, np.nan
-        return peer.seconds.reshape(len(files), -1)[:, 1:].mean(), error(peer.tracks, truths)
+    def work() -> float:
+        with tempfile.TemporaryDirectory() as scratch:
+            files = [Path(scratch, f"{index}.npy") for index in range(len(clips))]
+            for file, clip in zip(files, clips, strict=True):
+                np.save(file, clip)
+            peer = mediapipe("arrays", files)
+        return peer.seconds.reshape(len(clips), -1)[:, 1:].mean() if peer else np.nan
 
-    return run
-
-
-def in_memory(scratch: Path, repeats: int) -> Iterator[Row]:
-    for frames in (20, 100):
-        clips, truths = clips_of(128, frames)
-        starts = [truth[0] for truth in truths]
-        flow = lambda: list(map(lucas_kanade, clips, starts))  # noqa: B023, E731
-        contenders: dict[str, Contender] = {
-            "robust": ours(clips, truths),
-            "thesis": ours(clips, truths, method="thesis"),
-            "Lucas-Kanade": partial(tracking, flow, truths),
-            "MediaPipe": mediapipe_on(clips[:8], truths[:8], scratch),
-        }
-        with one_core():
-            yield from race(f"`track`, 128 clips of {frames} frames", contenders, repeats)
+    return work
 
 
-def live(scratch: Path, repeats: int) -> Iterator[Row]:
-    clips, truths = clips_of(1, 900)
-    slowest = []
+def _processes(files: Sequence[Path]) -> int:
+    return min(len(os.sched_getaffinity(0)), len(files))
 
-    def update() -> tuple[float, float]:
-        tracker = tt.PointTracker(device="cpu")
-        tracker.start(clips[0][0])
-        seconds, points = zip(
-            *(timed(partial(tracker.update, f)) for f in clips[0][1:]), strict=True
-        )
-        slowest.append(max(seconds))
-        return float(np.mean(seconds)), error([torch.stack(points)], [truths[0][1:]])
 
-    with one_core():
-        contenders: dict[str, Contender] = {
-            "robust": update,
-            "MediaPipe": mediapipe_on(clips, truths, scratch),
-        }
-        yield from race("`update`, 900 frames", contenders, repeats)
-    yield {
-        "work": "`update`, 900 frames",
-        "by": "our slowest frame",
-        "µs a frame": max(slowest) * 1e6,
+def _whole_run(work: str, files: list[Path], frames: int, repeats: int) -> Iterator[Row]:
+    contenders = {
+        "torchtrack": command(frames, "run", *files),
+        "MediaPipe script": script("videos", files, frames),
+        "decoding alone": each_frame(partial(decode_all, files, _processes(files)), frames),
     }
+    return race(work, contenders, repeats)
 
 
-def scaling(scratch: Path, repeats: int) -> Iterator[Row]:
-    clips, truths = clips_of(64, 10)
-    counts = (96, 384, 1536, 6144)
+def folder(footage: Footage, repeats: int) -> Iterator[Row]:
+    return _whole_run("`run`, 32 videos of 20 s", footage.videos(32), 32 * PIECE, repeats)
+
+
+def long(footage: Footage, repeats: int) -> Iterator[Row]:
+    for name in ("talkingface", "dudek"):
+        yield from _whole_run(
+            f"`run`, 5 minutes of {name}", [footage.long(name, 15)], 15 * PIECE, repeats
+        )
+
+
+def four(footage: Footage, repeats: int) -> Iterator[Row]:
+    video, frames = footage.long("four", 3), 3 * PIECE
+    contenders = {
+        "torchtrack": command(frames, "run", video, "--face", "all"),
+        "MediaPipe script": script("videos", [video], frames, max_num_faces=4),
+    }
+    return race("`run --face all`, four people for a minute", contenders, repeats)
+
+
+def nobody(footage: Footage, repeats: int) -> Iterator[Row]:
+    contenders = {
+        name: command(3 * PIECE, "run", footage.long(name, 3)) for name in ("nobody", "signer")
+    }
+    return race("`run`, a minute", contenders, repeats)
+
+
+def arrays(footage: Footage, repeats: int) -> Iterator[Row]:
+    clips = footage.clips(128, 17)
+    firsts = tt.PointTracker(device="cpu").track([clip[:1] for clip in clips])
+    clips = [clip for clip, first in zip(clips, firsts, strict=True) if first.success[0]]
+    starts = [first.points[0].numpy() for first in firsts if first.success[0]]
+
+    def ours(**settings: Any) -> Contender:
+        tracker = tt.PointTracker(device="cpu", reanchor=False, **settings)
+        tracker.track([clip[:2] for clip in clips], starts)
+        return each_frame(partial(tracker.track, clips, starts), 17 * len(clips))
+
     with one_core():
-        contenders = {f"{n} particles": ours(clips, truths, num_particles=n) for n in counts}
-        yield from race("`track`, 64 clips of 10 frames", contenders, repeats)
-        sizes = ((480, 640), (1080, 1920), (2160, 3840))
-        contenders = {f"{w}x{h}": ours(*clips_of(32, 20, (h, w))) for h, w in sizes}
-        yield from race("`track`, 32 clips of 20 frames", contenders, repeats)
+        contenders = {
+            "robust": ours(),
+            "thesis": ours(method="thesis"),
+            "Lucas-Kanade": each_frame(
+                lambda: list(map(lucas_kanade, clips, starts)), 17 * len(clips)
+            ),
+            "MediaPipe": mediapipe_calls(clips[:16]),
+        }
+        yield from race(f"`track`, {len(clips)} clips of 17 frames", contenders, max(repeats, 3))
 
 
-def whole_run(count: int, frames: int, scratch: Path, repeats: int) -> Iterator[Row]:
-    files, truths = write_videos(scratch / "videos", count=count, frames=frames)
-    processes, output = min(len(os.sched_getaffinity(0)), count), scratch / "out"
+def live(footage: Footage, repeats: int) -> Iterator[Row]:
+    with open_clip(footage.piece("talkingface"), colour=True) as reader:
+        frames = np.array(list(reader))
+    longest: dict[str, float] = {}
 
-    def command() -> tuple[float, float]:
-        shutil.rmtree(output, ignore_errors=True)
-        seconds, _ = timed(lambda: run_command("run", *files, "-o", output, "--device", "cpu"))
-        tables = (
-            pd.read_csv(output / name) for name in pd.read_csv(output / "summary.csv")["output"]
-        )
-        tracks = [t.filter(regex="_[xy]$").to_numpy().reshape(-1, 18, 2) for t in tables]
-        return seconds / (count * frames), error(tracks, truths)
+    def updates(name: str) -> float:
+        stream: Any = getattr(tt, name)(device="cpu")
+        getattr(stream, "start", stream.update)(frames[0])
+        seconds = [timed(partial(stream.update, frame))[0] for frame in frames[1:]]
+        longest[name] = max(*seconds, longest.get(name, 0))
+        return float(np.mean(seconds))
 
-    def script() -> tuple[float, float]:
-        seconds, peer = timed(lambda: mediapipe("videos", files, processes))
-        return (
-            (seconds / (count * frames), error(peer.tracks, truths)) if peer else (np.nan, np.nan)
-        )
-
-    def decoding() -> tuple[float, float]:
-        return timed(lambda: decode_all(files, processes))[0] / (count * frames), np.nan
-
-    contenders = {"torchtrack": command, "MediaPipe script": script, "decoding alone": decoding}
-    yield from race(f"`run`, {count} x {frames // 30} s", contenders, repeats)
+    contenders: dict[str, Contender] = {
+        n: partial(updates, n) for n in ("PointTracker", "LiveAnalyzer")
+    }
+    with one_core():
+        for row in race("`update`", contenders | {"MediaPipe": mediapipe_calls([frames])}, repeats):
+            yield row | {"longest, ms": 1000 * longest.get(row["by"], np.nan)}
 
 
-def parts(scratch: Path, repeats: int) -> Iterator[Row]:
+def photographs(footage: Footage, repeats: int) -> Iterator[Row]:
+    files = footage.photographs(1000)
+    contenders = {
+        "torchtrack": command(len(files), "run", files[0].parent),
+        "MediaPipe script": script("photos", files, len(files)),
+    }
+    return race("`run`, 1,000 photographs", contenders, repeats)
+
+
+def overlay(footage: Footage, repeats: int) -> Iterator[Row]:
+    video, frames = footage.long("talkingface", 3), 3 * PIECE
+
+    def encode() -> None:
+        with tempfile.TemporaryDirectory() as scratch, open_clip(video) as reader:
+            pictures = iter(lambda: reader.pictures(1)[0], [])
+            write_video(Path(scratch, "copy.mp4"), (Yuv.of(picture) for [picture] in pictures))
+
+    contenders = {
+        "`run`": command(frames, "run", video),
+        "`run --overlay`": command(frames, "run", video, "--overlay"),
+        "decoding and encoding alone": each_frame(encode, frames),
+    }
+    return race("a minute of video", contenders, repeats)
+
+
+def parts(footage: Footage, repeats: int) -> Iterator[Row]:
+    video, frames = footage.long("talkingface", 5), 5 * PIECE
+    yield from race("100 s of video", {"`parts`": command(frames, "parts", video)}, repeats)
     with one_core():
         rates = parts_speed.compare(repeats=repeats)
     for name, rate in rates.items():
         ratio = rates["one_clip"] / rate
-        yield {"work": "parts, `best`", "by": name, "µs a frame": 1e6 / rate, "time ratio": ratio}
+        yield {"work": "parts, `best`", "by": name, "µs a frame": 1e6 / rate, "ratio": ratio}
 
 
-SECTIONS: dict[str, Callable[[Path, int], Iterator[Row]]] = {
-    "memory": in_memory,
-    "live": live,
-    "scaling": scaling,
-    "many": partial(whole_run, 32, 300),
-    "long": partial(whole_run, 1, 9000),
-    "parts": parts,
+def memory(footage: Footage, repeats: int) -> Iterator[Row]:
+    inputs = {
+        "1080p, 20 s": footage.piece("1080p"),
+        "1080p, 200 s": footage.long("1080p", 10),
+        "8 videos of 20 s": footage.videos(8)[0].parent,
+    }
+    for name, clips in inputs.items():
+        with tempfile.TemporaryDirectory() as output:
+            largest, together = peak_memory(clips, Path(output))
+        yield {"`run`": name, "largest process, MB": largest, "all processes, MB": together}
+
+
+SECTIONS: dict[str, Callable[[Footage, int], Iterator[Row]]] = {
+    each.__name__: each
+    for each in (folder, long, four, nobody, arrays, live, photographs, overlay, parts, memory)
 }
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
     parser.add_argument("--only", nargs="+", choices=SECTIONS, default=list(SECTIONS))
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=1)
+    parser.add_argument("--keep", type=Path, help="a folder that keeps the footage for next time")
     options = parser.parse_args()
-    for section in options.only:
-        with tempfile.TemporaryDirectory() as folder:
-            show(list(SECTIONS[section](Path(folder), options.repeats)))
+    with tempfile.TemporaryDirectory() as temporary:
+        made = Footage(options.data, options.keep or Path(temporary))
+        for section in options.only:
+            show(list(SECTIONS[section](made, options.repeats)))

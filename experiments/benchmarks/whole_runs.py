@@ -1,15 +1,9 @@
-"""Videos for the benchmarks of whole processes, and those processes."""
+"""The whole processes that the benchmarks time."""
 
-import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-
-import numpy as np
-
-from experiments.benchmarks.measuring import there_and_back
-from torchtrack.synthetic import EMOTIONS, make_clip
 
 _DECODE = """
 import sys
@@ -19,28 +13,6 @@ for file in sys.argv[1:]:
         while len(reader.read(8)[0]):
             pass
 """
-
-
-def write_videos(
-    folder: Path, *, count: int, frames: int, distinct: int = 8
-) -> tuple[list[Path], list[np.ndarray]]:
-    """Synthetic 640x480 H.264 videos and their true points. Past `distinct`, they are copies."""
-    from torchtrack.io.encode import write_video
-
-    folder.mkdir(parents=True)
-    files, truths = [folder / f"{index:04}.mp4" for index in range(count)], []
-    for index, file in enumerate(files):
-        if index < distinct:
-            clip = make_clip(
-                EMOTIONS[index % 6], frames=90, seed=100 + index, course="return", motion=2
-            )
-            numbers = there_and_back(90, frames)
-            write_video(file, (clip.frames[number] for number in numbers), quality=23)
-            truths.append(clip.points[numbers])
-        else:
-            shutil.copy(files[index % distinct], file)
-            truths.append(truths[index % distinct])
-    return files, truths
 
 
 def run_command(*arguments: object) -> None:

@@ -24,7 +24,8 @@ Points = NDArray[np.floating]
 _OFF_CENTRE, _OFF_AXIS = 0.025, 0.05
 _MOST_LOOKS = 3
 # The networks may take a face that is turned over for an upright one, but below these log odds.
-_SURE = 22.0
+# An upright fit, which is the likelier, is given up only for one that is better by so much.
+_SURE, _UPRIGHT = 22.0, 8.0
 # A tile's side as a share of the picture's longer one, and the shortest side that is worth a look.
 _TILE, _SMALLEST_TILE = 0.4, 160
 # Where a face's region is under this share of the picture, there may be others too small to see.
@@ -178,7 +179,7 @@ class NetworkFinder:
 
     def _upright(self, picture: Picture, region: Region) -> Task[Face | None]:
         """The face in a detector's region, turned by quarters if that fits the mesh better."""
-        face = yield from self.look(picture, region)
+        face = first = yield from self.look(picture, region)
         while face and face.log_odds < _SURE:
             centre, axis = face.region
             views = [Region(centre, 1.3 * axis * 1j**quarters) for quarters in (1, 2, 3)]
@@ -195,7 +196,12 @@ class NetworkFinder:
             if (best := max([face, *rivals], key=lambda each: each.log_odds)) is face:
                 break
             face = best
-        return face
+        is_upright = first and first.region.axis.real > abs(first.region.axis.imag)
+        return (
+            first
+            if first and face and is_upright and face.log_odds < first.log_odds + _UPRIGHT
+            else face
+        )
 
 
 def distinct(items: list[Any], known: Sequence[Region]) -> list[Any]:

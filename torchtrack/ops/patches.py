@@ -36,7 +36,7 @@ def cut_patches(
         corners[..., last.index(min(last))].clamp_(max=min(last))
     x, y = corners.long().chunk(2, -1)
     lines = torch.arange(0, images.numel(), width, device=images.device)
-    starts = (lines.as_strided((batch, 1, rows), (height, 0, 1)) + x.add(y, alpha=width)).view(-1)
+    starts = (lines.as_strided((batch, 1, rows), (height, 0, 1)) + x.add(y, alpha=width)).flatten()
     patches = images.reshape(-1).unfold(0, size, 1).index_select(0, starts)
     return patches.view(batch, -1, rows, size), corners
 

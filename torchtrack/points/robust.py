@@ -20,7 +20,7 @@ from torchtrack.streaming.anchors import WATCHED_POINTS
 from torchtrack.streaming.model import LOST_BELOW, Model, Report, first_report, updated
 
 # Lengths are in crop pixels.
-_CROP, _TEMPLATE, _REACH = 128, 15, 6
+_CROP, _TEMPLATE, _REACH = 128, 15, 5
 # The highest point lies this far down the crop, which leaves the most room for the jaw to drop.
 _HEADROOM = 19.0
 # The crop grows by this on each side for a user's own points, which may lie on the jaw or forehead.

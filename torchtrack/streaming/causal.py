@@ -113,7 +113,10 @@ class CausalDriver(Driver):
             return given
         known = [each.face.region for each in given] + [each.region for each in self._followers]
         hurry = 1 if self._rechecks and len(known) >= max(len(self._people), 1) else _HURRY
-        if not (has_lost or frame.is_sudden or self._scene.is_due(frame, known, hurry=hurry)):
+        # No frame of a live stream should wait for both an anchor and a routine search.
+        is_free = len(self._followers) != 1 or self._followers[0].waited > 0
+        is_due = is_free and self._scene.is_due(frame, known, hurry=hurry)
+        if not (has_lost or frame.is_sudden or is_due):
             return given
         faces = yield from self._scene.search(frame, known)
         return given + (yield from self._maker.of(frame, faces))

@@ -40,6 +40,13 @@ class End(NamedTuple):
         return cls(frame.number, frame.time, frame.scene, frame.picture.size, region)
 
 
+def _without_glimpses(visible: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """A part that shows for just a frame or two, between hidden ones, counts as hidden."""
+    padded = np.pad(visible, ((2, 2), (0, 0)), constant_values=True)
+    lasts = padded[:-2] & padded[1:-1] & padded[2:]
+    return lasts[:-2] | lasts[1:-1] | lasts[2:]
+
+
 class Tracklet:
     """Collects one face's reports and anchors. Unless `is_causal`, later anchors count too.
 
@@ -112,6 +119,8 @@ class Tracklet:
             anchors = np.subtract(self._anchors, self.first.number)
             corrections = self._smoother.corrections(rows.pop("clock"), anchors)
             rows["points"], rows["motion"] = rows["points"] + corrections
+            rows["visible"] = _without_glimpses(rows["visible"])
+        rows["confidence"] *= np.where(rows["visible"], 1, _HIDDEN).prod(1)
         return rows
 
     def _note(self, anchor: Anchor) -> None:
@@ -122,7 +131,6 @@ class Tracklet:
 
     def _keep(self, rows: Rows, visible: NDArray[np.bool_], path: Any, clock: Any) -> None:
         kept = {name: rows[name].copy() for name in rows.keys() - {"points", "change", "patches"}}
-        kept["confidence"] *= np.where(visible, 1, _HIDDEN).prod(1)
         if self._is_causal:
             kept["points"], kept["motion"] = (path + self._smoother.correction[:, None]).astype(
                 "f4"

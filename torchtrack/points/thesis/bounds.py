@@ -1,7 +1,7 @@
 """The geometric bounds, as a table of linear inequalities. Points count from 1, and y runs down."""
 
-from math import inf
 from functools import cache
+from math import inf
 from typing import NamedTuple
 
 import torch
