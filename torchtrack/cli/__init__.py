@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
@@ -16,6 +17,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     options = parse(sys.argv[1:] if arguments is None else arguments)
     # We report each damaged file ourselves, in one line.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    warnings.filterwarnings("ignore", module=r"PIL\.")
     code = 1
     try:
         # The collector would walk torch's objects over and over: while importing, and at exit.
