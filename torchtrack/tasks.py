@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 # Gives a result for each item, whichever others share its batch.
-Job = Callable[[list[Any]], Sequence[Any]]
+Job = Callable[[list[Any]], Iterable[Any]]
 Requests = dict[Job, list[Any]]
 Task = Generator[Requests, tuple[Job, Sequence[Any]], T]
 
@@ -27,7 +27,7 @@ def patience(level: int) -> Callable[[F], F]:
     return mark
 
 
-def ask(job: Callable[[list[Any]], Sequence[T]], items: Iterable[Any]) -> Task[Sequence[T]]:
+def ask(job: Job, items: Iterable[Any]) -> Task[Sequence[Any]]:
     """The job's results for these items."""
     if not (items := list(items)):
         return []
@@ -61,7 +61,7 @@ class Pool:
                 joined.setdefault(job, []).extend(items)
         return joined
 
-    def answer(self, job: Job, results: Sequence[Any]) -> None:
+    def answer(self, job: Job, results: Iterable[Any]) -> None:
         """Hand out one job's results, in the order of `requests`."""
         remaining = iter(results)
         for key, (task, requests) in list(self._waiting.items()):

@@ -51,7 +51,7 @@ def _repeat(source: Path, target: Path, times: int) -> None:
 
 
 class Footage:
-    """Makes inputs from the test `data` in `folder`, where those of an earlier run are used again."""
+    """Makes inputs from the test `data` in `folder`, unless an earlier run has left them."""
 
     def __init__(self, data: Path, folder: Path) -> None:
         self.data, self.folder = data, folder
@@ -103,7 +103,7 @@ class Footage:
             return (_boxed(frame, 1080, 1920) for frame in _looped(self.sources[1:2]))
         if name == "four":
             tiles = zip(*(_looped([each]) for each in self.sources[1:5]), strict=True)
-            boxed = (np.array([_boxed(tile, 360, 640) for tile in four]) for four in tiles)
+            boxed = ([_boxed(tile, 360, 640) for tile in four] for four in tiles)
             return (np.vstack([np.hstack(four[:2]), np.hstack(four[2:])]) for four in boxed)
         if name in ("signer", "nobody"):  # the same moving hands and body, without the head
             frames = _looped([self.data / "gestures/book.mkv"])

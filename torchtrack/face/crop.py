@@ -114,4 +114,4 @@ def cut_colour(picture: Picture, region: Region, size: int) -> Image:
     if (gain := _CONTRAST / max(high - low, 16)) > 1:
         darkest = low * (255 - _CONTRAST) / (255 - (high - low))
         crop = cv2.addWeighted(crop, gain, crop, 0, darkest - low * gain)
-    return crop if crop.ndim == 3 else cv2.cvtColor(crop, cv2.COLOR_GRAY2RGB)  # type: ignore[return-value]
+    return crop if crop.ndim == 3 else cv2.cvtColor(crop, cv2.COLOR_GRAY2RGB)

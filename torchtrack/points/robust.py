@@ -1,6 +1,6 @@
 """The robust method: adaptive templates in a crop that follows the head, and a shape fit."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -127,7 +127,11 @@ class Robust(Model[RobustState]):
         self._margin = _OWN_MARGIN if own else 0
         self.crop_size = _CROP + 2 * self._margin
         self._particles, self._describes = config.num_particles, describes
-        settings = {"filters": NUM_POINTS + own, "dimensions": 2, "stratified": True}
+        settings: dict[str, Any] = {
+            "filters": NUM_POINTS + own,
+            "dimensions": 2,
+            "stratified": True,
+        }
         self._noise = Noise(config, device, **settings)
         dense = Noise(config, device, num_particles=_DENSE, **settings)
         self._dense = dense.draw(torch.zeros(1, dtype=torch.long, device=device))

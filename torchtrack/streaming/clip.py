@@ -108,7 +108,9 @@ class ClipTracker:
         note = f"at most {MAX_FACES} faces are followed" if len(people) == MAX_FACES else self._note
         info = replace(info, faces=len(people) * (not given or engine.rechecks), note=note)
         face = engine.config.face
-        chosen = people if face == "all" else people[0 if given else int(face) :][:1]
+        chosen: Sequence[Person | None] = (
+            people if face == "all" else people[0 if given else int(face) :][:1]
+        )
         results = []
         for person in chosen or [None]:
             misses = (

@@ -1,6 +1,6 @@
 """Guessing where a face is in frames far apart, so that the network sees them all in one batch."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import cv2
 
@@ -18,7 +18,8 @@ def guess_regions(
 ) -> Iterator[tuple[Frame, Region]]:
     """The region in each of the next frames, for as long as a coarse picture of it matches."""
     view = Region(region.centre, region.axis * _VIEW)
-    image, corner = view.cut(start.picture.pixels, _SIDE), (_MARGIN, _MARGIN)
+    image = view.cut(start.picture.pixels, _SIDE)
+    corner: Sequence[int] = (_MARGIN, _MARGIN)
     for frame in frames:
         template = image[corner[1] :, corner[0] :][:_TEMPLATE, :_TEMPLATE]
         view = Region(region.centre, view.axis)

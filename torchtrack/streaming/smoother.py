@@ -24,9 +24,9 @@ class Smoother:
 
     def __init__(self, count: int, variances: Sequence[float]) -> None:
         """Begin at the first anchor, where the path and the clock begin too."""
-        self.correction = np.zeros((len(variances), count, 2))
+        self.correction: Array = np.zeros((len(variances), count, 2))
         self._variance = np.reshape(variances, (-1, 1, 1))
-        self._clock = np.zeros((count, 1))
+        self._clock: Array = np.zeros((count, 1))
         self._history: list[tuple[Array, Array]] = []
 
     def add(self, clock: Array, gap: Array, variances: Sequence[float]) -> None:

@@ -68,7 +68,7 @@ class Tracklet:
         self._path = anchor.points.astype(np.float32).astype(np.float64)
         self._clock = np.zeros((len(self._path), 1))
         self._anchors: list[int] = []
-        self._smoother = Smoother(len(self._path), np.multiply(_ANCHOR, not anchor.is_exact))
+        self._smoother = Smoother(len(self._path), (0, 0) if anchor.is_exact else _ANCHOR)
         self._note(anchor)
         self._keep(rows, anchor.visible[None], self._path[None], self._clock[None])
         self.remember(anchor)

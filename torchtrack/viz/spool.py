@@ -3,7 +3,7 @@
 import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -101,5 +101,5 @@ def _cut_out(picture: Picture, points: NDArray[np.floating]) -> Cutout | None:
         return None
     pixels = picture.pixels[top : top + height * step, left : left + width * step]
     how = cv2.INTER_AREA if step == 2 else cv2.INTER_NEAREST_EXACT
-    image: Frame = cv2.resize(pixels, (width, height), interpolation=how)  # type: ignore[assignment]
+    image: Any = cv2.resize(pixels, (width, height), interpolation=how)
     return Cutout(image, _Place((left, top), step, picture.aspect))
