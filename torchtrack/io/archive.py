@@ -46,7 +46,7 @@ def save_archive(
 def load_archive(path: str | os.PathLike[str], kind: str) -> tuple[Any, dict[str, Any]]:
     """The header and the arrays, with no pickle among them. Raises one of `DAMAGE`."""
     with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-        members = archive.zip.infolist()
+        members = archive.zip.infolist()  # type: ignore[union-attr]
         unpacked, packed = sum(each.file_size for each in members), Path(path).stat().st_size
         if any(each.compress_type > zipfile.ZIP_DEFLATED for each in members):
             raise ValueError("only deflate keeps to the declared size while it unpacks")

@@ -122,7 +122,8 @@ class VideoReader(Reader):
         seconds = (self._container.duration or 0) / av.time_base
         self.length = self._stream.frames or round(seconds * self.fps) or None
         self._wanted: int | None = None
-        self._may_restart = self._container.format.flags & av.format.Flags.ts_discont.value
+        flags: Any = self._container.format.flags
+        self._may_restart = bool(flags & av.format.Flags.ts_discont.value)
 
         frames = self._timed(self._decode())
         first = next(frames, None)
@@ -255,7 +256,7 @@ class VideoReader(Reader):
         if self._colour:
             return self._rgb(frame)
         image = self._picture(frame).pixels
-        return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)  # type: ignore[return-value]
+        return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
 
     def _picture(self, frame: av.VideoFrame) -> Picture:
         layout = frame.format
@@ -287,7 +288,7 @@ class VideoReader(Reader):
     def _upright(self, image: Any) -> Frame:
         if self._transposed:
             image = cv2.transpose(image)
-        return image if self._flip is None else cv2.flip(image, self._flip)  # type: ignore[return-value]
+        return image if self._flip is None else cv2.flip(image, self._flip)
 
     def _convert(self, frame: av.VideoFrame, layout: str) -> av.VideoFrame:
         with suppress(av.FFmpegError):
