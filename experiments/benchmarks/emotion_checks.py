@@ -17,6 +17,8 @@ import torch
 import torchtrack as tt
 from experiments.benchmarks.emotion_scenes import Frames, Portrait, framed, neutral_scenes, posed
 from experiments.models import ferplus
+from torchtrack.analysis.results import Result
+from torchtrack.emotion import clip_features
 from torchtrack.emotion.features import Array
 from torchtrack.emotion.shipped import classify, shipped_svm
 from torchtrack.face import appearance
@@ -25,6 +27,7 @@ from torchtrack.face.finder import find_faces
 from torchtrack.io.frames import open_clip
 from torchtrack.io.pointfiles import read_points
 from torchtrack.landmarks import INDEX, eye_distance, from_scheme
+from torchtrack.training.validation import cross_validate
 
 LAUGHTER = slice(247, 472)
 SPOKEN = {
@@ -121,7 +124,7 @@ def check_videos(data: Path) -> None:
     for mirrored in (False, True):
         print("mirrored" if mirrored else "as recorded")
 
-        def analyse(path: Path, start: int = 0, mirrored: bool = mirrored) -> tt.Result:
+        def analyse(path: Path, start: int = 0, mirrored: bool = mirrored) -> Result:
             if not (start or mirrored):
                 return tt.analyze([path])[0]
             frames, fps = read_frames(path)
@@ -177,11 +180,12 @@ def check_scenes(data: Path) -> None:
         print(f"{path.name}: {dict(Counter(each.emotion for each in results))}")
 
 
-def posed_tracks(data: Path, count: int) -> list[tuple[str, tt.Tracks]]:
+def posed_tracks(data: Path, count: int, descriptors: bool = False) -> list[tuple[str, tt.Tracks]]:
     """Each small movement, staged on so many faces and tracked."""
     rng = np.random.default_rng(0)
     truths = [(name, face) for face in london_faces(data, count) for name in SMALL_MOVEMENTS]
-    tracks = tt.PointTracker().track([posed(face, name, rng) for name, face in truths])
+    tracker = tt.PointTracker(descriptors=descriptors)
+    tracks = tracker.track([posed(face, name, rng) for name, face in truths])
     return [(name, each) for (name, _), each in zip(truths, tracks, strict=True)]
 
 
@@ -195,6 +199,32 @@ def check_posed(data: Path) -> None:
     for what, view in views.items():
         right = sum(model.read(view(tracks)).emotion == name for name, tracks in clips)
         print(f"small staged movements, {what}: {right} of {len(clips)}")
+
+
+def check_recipes(data: Path) -> None:
+    """Cross-validate what `train` offers. The photographs all have one neutral one as baseline."""
+    images, votes = ferplus.read_photographs(data / "ferplus", "Training")
+    codes = votes.argmax(1)
+    rows = np.concatenate([np.flatnonzero(codes == code)[:60] for code in np.unique(codes)])
+    tracks = tt.PointTracker(descriptors=True).track(
+        [ferplus.enlarge(images[at])[None] for at in rows]
+    )
+    photographs = [
+        (ferplus.CLASSES[codes[at]], each)
+        for at, each in zip(rows, tracks, strict=True)
+        if (each.eyes_visible & each.mouth_visible).all()
+    ]
+    baseline, staged = photographs.pop()[1], posed_tracks(data, 20, descriptors=True)
+    people = np.arange(len(staged)) // len(SMALL_MOVEMENTS)
+    for what, clips, neutral, subjects in (
+        ("FER+ photographs", photographs, baseline, None),
+        ("small staged movements", staged, None, people),
+    ):
+        labels = np.array([name for name, _ in clips])
+        for recipe in ("geometry", "full", "appearance"):
+            features = [clip_features(each, recipe, baseline=neutral) for _, each in clips]
+            metrics = cross_validate(recipe, np.stack(features), labels, subjects).metrics()
+            print(f"{what}, {recipe}: {metrics['accuracy']:.1%} of {metrics['n']}")
 
 
 def _microseconds(work: Callable[[], object], frames: int) -> float:
@@ -235,6 +265,7 @@ CHECKS = {
     "scenes": check_scenes,
     "posed": check_posed,
     "points": check_points,
+    "recipes": check_recipes,
     "speed": check_speed,
 }
 

@@ -14,7 +14,7 @@ from sklearn.svm import SVC
 from torch import Tensor
 
 from experiments.models.ferplus import AGREED, CLASSES, MeshedPhotographs, training_faces
-from experiments.models.thinning import decisions, thin
+from experiments.models.thinning import decisions, probabilities, thin
 from torchtrack.emotion.shipped import APPEARANCE_PATH
 from torchtrack.face import appearance
 from torchtrack.face.crop import cut
@@ -27,7 +27,8 @@ HELD_OUT = 8
 COPIES = np.array([2, 8, 4, 1, 1, 1, 1])
 WEIGHTS = np.array([1, 1, 1, 1, 1.5, 1.2, 1])
 PENALTY, GAMMA = 2.5, 0.9
-VECTORS, THINNING_COPIES = 1024, 3
+VECTORS, THINNING_COPIES = 768, 5
+THINNING_WEIGHTS = (1.3, 5, 2, 1, 1.2, 1.1, 1)
 
 
 def cut_crops(faces: MeshedPhotographs, rng: np.random.Generator | None = None) -> Tensor:
@@ -92,14 +93,15 @@ def finish(
     features, labels = describe(held_out), held_out.votes.argmax(1)
     margins = decisions(export_svc(svc, centre=centre, scale=scale), features)
     whole = export_svc(svc, centre=centre, scale=scale, held_out=(margins, labels))
-    crops = torch.cat([describe(faces, rng) for _ in range(THINNING_COPIES)])
-    # Blends of faces, since the SVM is least like itself elsewhere at its own support vectors.
-    others = crops[rng.permutation(len(crops))]
-    blends = 0.85 * (crops - centre) + 0.5 * (others - centre) + centre
-    thinned = thin(whole, torch.cat([crops, blends]), VECTORS, steps=5000)
+    crops = torch.cat([describe(faces), *(describe(faces, rng) for _ in range(THINNING_COPIES))])
+    # The thinned SVM follows the whole one and the taggers' votes in equal parts.
+    votes = torch.from_numpy(faces.votes).float().square().repeat(THINNING_COPIES + 1, 1)
+    targets = (probabilities(whole, crops) + votes / votes.sum(1, keepdim=True)) / 2
+    weights = torch.tensor(THINNING_WEIGHTS)[votes.argmax(1), None]
+    thinned = thin(whole, crops, weights * targets, VECTORS, steps=4000)
     agreed = held_out.votes.max(1) >= AGREED
     for svm in (whole, thinned):
-        named = svm.couple(decisions(svm, features) * svm.slope + svm.bias).argmax(1).numpy()
+        named = probabilities(svm, features).argmax(1).numpy()
         right, truth = (named == labels)[agreed], labels[agreed]
         recall = np.bincount(truth, right) / np.bincount(truth)
         print(
@@ -125,7 +127,8 @@ def main() -> None:
     fitted = fit_svc(faces, np.random.default_rng(options.seed))
     svm = finish(fitted, faces, held_out, np.random.default_rng([options.seed, 1]))
     metadata = {"appearance_version": appearance.VERSION}
-    save_model(options.output, ModelFile("emotion", {"appearance": svm}, metadata=metadata))
+    arrays = {"variances": describe(faces).var(0).numpy()}
+    save_model(options.output, ModelFile("emotion", {"appearance": svm}, arrays, metadata))
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from sklearn.decomposition import PCA
 from sklearn.svm import SVC
 
 from experiments.models.emotion_faces import GRIMACE, draw_pairs
-from experiments.models.thinning import thin
+from experiments.models.thinning import probabilities, thin
 from torchtrack import EmotionClassifier, Tracks
 from torchtrack.emotion.features import Array, Faces, motion_features, proportions
 from torchtrack.emotion.neutral import relaxation_features
@@ -124,7 +124,8 @@ def fit(
     fresh, truth = draw()
     decisions = svc.decision_function((fresh - centre) @ projection)
     whole = export_svc(svc, centre=centre, scale=projection, held_out=(decisions, truth))
-    thinned = thin(whole, torch.from_numpy(features).float(), vectors, steps=1000)
+    rows = torch.from_numpy(features).float()
+    thinned = thin(whole, rows, probabilities(whole, rows), vectors, steps=1500)
     for svm in (whole, thinned):
         right = svm.probabilities(torch.from_numpy(fresh).float()).argmax(1).numpy() == truth
         print(
@@ -145,9 +146,9 @@ def main() -> None:
     model = EmotionClassifier(
         emotion, classes=CLASSES, recipe="motion", tracker_settings={}, every_frame=True
     ).to_file()
-    model.svms["expressive"] = fit(lambda: draw_faces(rng, mean), gamma=0.2, penalty=3, vectors=128)
+    model.svms["expressive"] = fit(lambda: draw_faces(rng, mean), gamma=0.2, penalty=3, vectors=320)
     model.svms["relaxes"] = fit(
-        lambda: draw_directions(rng, mean), gamma=0.3, penalty=3, vectors=256, components=40
+        lambda: draw_directions(rng, mean), gamma=0.3, penalty=3, vectors=512, components=40
     )
     save_model(options.output, model)
 

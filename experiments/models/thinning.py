@@ -1,4 +1,4 @@
-"""Nearly the same SVM from far fewer vectors: a reduced set (Burges 1996)."""
+"""Nearly the same SVM from far fewer vectors: a reduced set."""
 
 from dataclasses import replace
 
@@ -7,7 +7,7 @@ from torch import Tensor
 
 from torchtrack.svm import Svm
 
-_BATCH = 512
+_BATCH = 256
 
 
 def decisions(svm: Svm, features: Tensor) -> Tensor:
@@ -15,46 +15,49 @@ def decisions(svm: Svm, features: Tensor) -> Tensor:
     return torch.cat([svm.decision(chunk) for chunk in features.split(_BATCH)])
 
 
-def thin(svm: Svm, features: Tensor, count: int, *, steps: int) -> Svm:
-    """An SVM of `count` vectors whose decision values on features (N, D) are close to this one's.
+def probabilities(svm: Svm, features: Tensor) -> Tensor:
+    """The probabilities (N, K) of any number of features."""
+    return svm.couple(decisions(svm, features) * svm.slope + svm.bias)
 
-    The vectors start as some of the SVM's own, and move by gradient descent. A pair of classes
-    counts by how probable its two are, since the other pairs hardly affect the probabilities.
+
+def _kernel(rows: Tensor, vectors: Tensor) -> Tensor:
+    exponents = torch.addmm(-vectors.square().sum(1), rows, vectors.T, alpha=2)
+    return exponents.sub_(rows.square().sum(1, keepdim=True)).exp_()
+
+
+def thin(svm: Svm, features: Tensor, targets: Tensor, count: int, *, steps: int) -> Svm:
+    """An SVM of `count` vectors, whose probabilities for features (N, D) follow targets (N, K).
+
+    It starts from some of the SVM's own vectors, fitted to its decision values by least squares.
+    Gradient descent on the cross-entropy then moves the vectors, their coefficients and the metric.
+    A row of the targets may sum to more than 1, to count for more.
     """
-    random = torch.Generator().manual_seed(0)
-    targets = decisions(svm, features)
-    first, second = (svm.couple(targets * svm.slope + svm.bias) @ svm.pairs.T).chunk(2, 1)
-    weights = 0.02 + first + second
-    scaled = svm.scaled(features)
-
-    def kernel(rows: Tensor) -> Tensor:
-        exponents = torch.addmm(-vectors.square().sum(1), rows, vectors.T, alpha=2)
-        return exponents.sub_(rows.square().sum(1, keepdim=True)).exp_()
-
+    random, scaled = torch.Generator().manual_seed(0), svm.scaled(features)
     vectors = svm.vectors[torch.linspace(0, len(svm.vectors) - 1, count).long()]
-    some = slice(None, None, 1 + len(scaled) // 20_000)
-    start = kernel(scaled[some]).double()
-    middle, level = start.mean(0), targets[some].mean(0)
+    some = torch.randperm(len(scaled), generator=random)[:20_000]
+    start, values = _kernel(scaled[some], vectors).double(), decisions(svm, features[some])
+    middle, level = start.mean(0), values.mean(0)
     # The descent is on whitened coefficients, since the kernel's columns are much alike.
     spread, axes = torch.linalg.eigh(start.T.cov())
     whiten = axes / (spread + 1e-7).sqrt()
-    mix = (whiten.T @ ((start - middle).T @ targets[some].double()) / len(start)).float()
-    whiten, middle = whiten.float(), middle.float()
-    rates = [{"params": vectors, "lr": 2e-3}, {"params": [mix, level], "lr": 5e-4}]
-    for each in (vectors, mix, level):
-        each.requires_grad_()
-    optimiser = torch.optim.Adam(rates)
+    mix = (whiten.T @ ((start - middle).T @ values.double()) / len(start)).float()
+    whiten, middle, metric = whiten.float(), middle.float(), torch.eye(scaled.shape[1])
+    rates = ((vectors, 1e-3), (mix, 3e-4), (level, 3e-4), (metric, 3e-4))
+    optimiser = torch.optim.Adam([{"params": x.requires_grad_(), "lr": rate} for x, rate in rates])
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
     for _ in range(steps):
         rows = torch.randint(len(scaled), (_BATCH,), generator=random)
-        coefficients = whiten @ mix
-        errors = (
-            kernel(scaled[rows]) @ coefficients + (level - middle @ coefficients) - targets[rows]
-        )
+        margins = (_kernel(scaled[rows] @ metric, vectors) - middle) @ (whiten @ mix) + level
         optimiser.zero_grad()
-        (weights[rows] * errors.square()).mean().backward()
+        chances = svm.couple(margins * svm.slope + svm.bias)
+        (-targets[rows] * chances.log()).sum(1).mean().backward()
         optimiser.step()
         schedule.step()
     coefficients = (whiten @ mix).detach()
-    intercept = level.detach() - middle @ coefficients
-    return replace(svm, vectors=vectors.detach(), coefficients=coefficients, intercept=intercept)
+    return replace(
+        svm,
+        scale=(svm.scale.diag() if svm.scale.ndim == 1 else svm.scale) @ metric.detach(),
+        vectors=vectors.detach(),
+        coefficients=coefficients,
+        intercept=level.detach() - middle @ coefficients,
+    )

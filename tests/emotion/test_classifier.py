@@ -170,3 +170,42 @@ def test_probabilities_do_not_depend_on_the_number_of_threads(frames):
     finally:
         torch.set_num_threads(before)
     assert np.ptp(readings, axis=0).max() < 1e-7
+
+
+@pytest.mark.parametrize(
+    ("seconds", "smiling", "emotion"),
+    [(3, 0.6, "happiness"), (10, 1, "happiness"), (28, 0.56, "neutral"), (60, 1, "neutral")],
+)
+def test_a_clips_emotion_weighs_the_evidence_over_time(seconds, smiling, emotion):
+    times = np.arange(0, seconds, 1 / 30)
+    reading = MODEL.read(Tracks(act("happiness", bump(times, 1, 1 + smiling))))
+    assert (reading.emotion, len(reading.episodes)) == (emotion, 1)
+    assert max(reading.probabilities, key=reading.probabilities.get) == emotion
+    assert sum(reading.probabilities.values()) == pytest.approx(1, abs=1e-5)
+
+
+def test_each_shot_has_its_own_neutral_face():
+    # The second person's resting face has the shape of the first one's frown.
+    points = act("anger", [0] * 30 + [0.8] * 30)
+    assert MODEL.read(Tracks(points)).emotion == "anger"
+    reading = MODEL.read(Tracks(points, shot=[0] * 30 + [1] * 30))
+    assert (reading.emotion, reading.episodes) == ("neutral", [])
+    assert reading.window(slice(30, 60)).neutral_frame == 30
+
+
+def test_a_window_is_read_against_the_whole_recordings_neutral_face():
+    times = np.arange(0, 10, 1 / 30)
+    points = act("happiness", bump(times, 1, 4)) + act("surprise", bump(times, 5, 9))
+    whole = MODEL.read(Tracks(points - act("anger", 0 * times)))
+    window = whole.window(slice(45, 105))
+    assert (whole.emotion, window.emotion, window.neutral_frame) == ("surprise", "happiness", 0)
+    assert (window.shares["happiness"], len(window.labels), len(window.movements)) == (1, 60, 60)
+    assert [(each.onset_frame, each.offset_frame) for each in window.episodes] == [(45, 104)]
+    assert 45 <= window.peak_frame < 105
+    assert whole.window(slice(0, 0)).emotion is None
+
+
+def test_pixels_that_are_not_square_change_nothing():
+    points = act("happiness", np.linspace(0, 1, 12))
+    square, wide = Tracks(points), Tracks(points / (2, 1), pixel_aspect=[2] * 12)
+    np.testing.assert_allclose(*MODEL.predict_proba([square, wide]), atol=1e-3)

@@ -12,7 +12,7 @@ from torchtrack.training.recipes import to_classifier
 from torchtrack.training.search import SearchedSVC
 from torchtrack.training.transformers import BlockScaler, ReliefF
 
-WIDTHS = {"thesis": 81, "geometry": 82, "full": 82 + 2 * 648}
+WIDTHS = {"thesis": 81, "geometry": 82, "full": 82 + 2 * 648, "appearance": 82 + 2 * 192}
 
 
 def separable(width, count=60):

@@ -146,3 +146,25 @@ def test_the_users_files_are_refused_before_any_tracking(ck_root, tracker, tmp_p
 def test_one_class_is_refused(ck_root, tmp_path):
     with pytest.raises(InputError, match="at least two classes; got happiness"):
         train(ck_root, tmp_path / "model", classes=["happy"])
+
+
+def test_the_command_scores_a_finished_model_and_fits_nothing(ck_root, tracker, tmp_path, capsys):
+    path = train(ck_root, tmp_path / "model", recipe="appearance", tracker=tracker).path
+    assert tt.EmotionClassifier.load(path).tracker_settings["appearance"]
+    options = ["-o", str(tmp_path / "out"), "--no-reanchor", "--device", "cpu"]
+    for model, classes in ((str(path), 3), ("pretrained", 7)):
+        with pytest.raises(SystemExit, match=r"^0$"):
+            main(["evaluate", str(ck_root), "--model", model, *options])
+        assert f"model {model}: accuracy" in capsys.readouterr().out
+        metrics = json.loads((tmp_path / "out/metrics.json").read_text())
+        rows = pd.read_csv(tmp_path / "out/predictions.csv")
+        assert (metrics["n"], metrics["protocol"]["folds"]) == (12, 0)
+        assert (len(metrics["classes"]), list(metrics["recall"])) == (classes, CLASSES)
+        assert metrics["accuracy"] == (rows.label == rows.predicted).mean() > 0.8
+
+
+def test_a_model_is_refused_for_classes_that_it_lacks_or_beside_a_recipe(ck_root, tmp_path):
+    with pytest.raises(InputError, match="no class contempt"):
+        evaluate(ck_root, tmp_path, model="pretrained", classes=["contempt"], progress=pytest.fail)
+    with pytest.raises(InputError, match="not both"):
+        evaluate(ck_root, tmp_path, model="pretrained", recipe="full")

@@ -1,11 +1,12 @@
 """Shots that never show the whole face, read from the appearance of the half that they do show."""
 
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache
 
 import numpy as np
 
 from torchtrack.emotion.features import Array
+from torchtrack.emotion.shipped import APPEARANCE_PATH, shipped_file
 from torchtrack.emotion.timeline import Timeline, find_timelines
 from torchtrack.face.appearance import half_basis
 from torchtrack.svm import Svm
@@ -15,11 +16,10 @@ from torchtrack.tracks import Tracks
 _NOISE = 0.1
 
 
-@lru_cache(maxsize=8)
-def _filling(svm: Svm, upper: bool) -> Array:
+@cache
+def _filling(upper: bool) -> Array:
     """(D, D): a product gives the most probable features of a face, given only one half's."""
-    # The appearance model is half whitened, which tells each feature's variance.
-    variances = svm.scale.double().numpy() ** -4
+    variances = shipped_file(APPEARANCE_PATH).arrays["variances"]
     basis = half_basis(upper=upper)
     spread = basis * variances / variances.mean()
     return basis.T @ np.linalg.solve(spread @ basis.T + _NOISE * np.eye(len(basis)), spread)
@@ -46,5 +46,5 @@ def half_seen(tracks: Tracks, svm: Svm, read: Array) -> Iterator[tuple[str, Time
         for timeline in find_timelines(tracks, unread & shown).values():
             if timeline.appearance is not None:
                 change = timeline.appearance - centre.numpy()
-                timeline.appearance = change @ _filling(svm, part == "eyes") + centre.numpy()
+                timeline.appearance = change @ _filling(part == "eyes") + centre.numpy()
                 yield part, timeline

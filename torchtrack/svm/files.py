@@ -12,7 +12,8 @@ from torchtrack.errors import InputError
 from torchtrack.io.archive import DAMAGE, is_archive, load_archive, save_archive
 from torchtrack.svm.evaluator import Svm
 
-VERSION = 1
+# Version 2 gave emotion models further SVMs and settings. Files of version 1 just lack them.
+VERSION = 2
 _HEADER = "torchtrack-model"
 
 

@@ -9,6 +9,7 @@ from sklearn.pipeline import Pipeline
 from torchtrack.config import DEFAULT_RECIPE, RECIPES, PointConfig, check_choice, make_config
 from torchtrack.emotion import EmotionClassifier
 from torchtrack.emotion.features import FEATURES
+from torchtrack.emotion.shipped import NEUTRAL
 from torchtrack.training.rest import Rest
 from torchtrack.training.search import SearchedSVC
 from torchtrack.training.transformers import BlockScaler, ReliefF
@@ -60,7 +61,7 @@ def fit_pipeline(
 
 
 def to_classifier(
-    pipeline: Pipeline, recipe: str, tracker: PointConfig, rest: Rest
+    pipeline: Pipeline, recipe: str, tracker: PointConfig, rest: Rest | None = None
 ) -> EmotionClassifier:
     """A fitted pipeline as a classifier, with selection and scaling folded into its SVM."""
     centre, scale = pipeline["scale"].mean_, 1 / pipeline["scale"].scale_
@@ -75,6 +76,6 @@ def to_classifier(
         classes=pipeline.classes_,
         recipe=recipe,
         tracker_settings=settings | _needed(recipe),
-        still=rest.still,
-        rest=rest.svm,
+        still=rest.still if rest else (NEUTRAL,),
+        rest=rest.svm if rest else None,
     )
