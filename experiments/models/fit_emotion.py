@@ -69,7 +69,7 @@ def draw_changes(rng: np.random.Generator, mean: Array) -> Samples:
     for label, name in enumerate(CLASSES):
         count, turned = NEUTRAL_PAIRS if name == NEUTRAL else EMOTION_PAIRS
         before, after = draw_pairs(rng, name, count, mean=mean, turned=turned)
-        faces = (Faces(each, head_pose(Tracks(each))[:, :2]) for each in (after, before))
+        faces = (Faces(each, head_pose(Tracks(each))) for each in (after, before))
         features.append(motion_features(*faces))
         labels.append(np.full(count, label))
     return np.concatenate(features), np.concatenate(labels)

@@ -23,7 +23,7 @@ def joined(appearance, motion, *, say=1.0, talk=0.0):
 def test_motion_overrules_a_neutral_look_unless_the_head_has_turned_or_the_mouth_talks(emotion):
     looks, moves = sure_of("neutral", 0.97), sure_of(emotion, 0.6)
     assert CLASSES[joined(looks, moves).argmax()] == emotion
-    [turned] = evidence.steadiness(np.array([[20.0, 5]]))
+    [turned] = evidence.steadiness(np.array([[20.0, 5, 0]]))
     assert CLASSES[joined(looks, moves, say=turned).argmax()] == "neutral"
     assert CLASSES[joined(looks, moves, talk=20).argmax()] == "neutral"
 

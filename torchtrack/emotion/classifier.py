@@ -197,7 +197,7 @@ class EmotionClassifier:
             return []
         parts, read = set(), ~np.isnan(verdicts.probabilities[:, 0])
         for part, timeline in half_seen(tracks, self._appearance, read):
-            timeline.pose = movements.angles[timeline.frames, :2]
+            timeline.pose = movements.angles[timeline.frames]
             verdicts.probabilities[timeline.frames] = _smoothed(timeline, self._by_looks(timeline))
             parts.add(part)
         shown = " or the ".join(sorted(parts))

@@ -23,10 +23,10 @@ _UNSURE = (-2.5, HELD)
 _ADAPTATION = 0.5
 # FER+'s taggers call a slight smile neutral. Where no motion can show it, its odds against
 # neutral rise by this.
-_SMILE_ODDS = 4.0
+_SMILE_ODDS = 5.0
 # A turned or lowered face looks less neutral than it is. Over these degrees from frontal, the odds
 # of neutral rise by this.
-_TURNED, _TURNED_ODDS = (15, 30), 2.5
+_TURNED, _TURNED_ODDS = (15, 30), 5.0
 # The degrees between the head's pose and the neutral face's that cut motion's say to 1/e.
 _TURN = 14.0
 # Speech opens and closes the lips in turn. Their distance is taken every `_BEAT` seconds, and
@@ -35,11 +35,11 @@ _BEAT, _BEATS, _SPEECH = 0.1, 7, 8.0
 # A mouth is not at rest in a pause, so speech counts for so many beats before and after.
 _PAUSE = 12
 SPEECH_REACH = _BEAT * (_BEATS + _PAUSE)
-# Speech opens the mouth as surprise does, so there the odds of surprise fall to this share.
+# Speech opens the mouth as surprise does, so there each model's odds of surprise fall to this.
 _SPOKEN_SURPRISE = 0.3
 # Where appearance's log-odds of neutral differ by this from the neutral face's, so much is added
 # to motion's.
-_CHANGES, _ADDED = (-2.5, -0.5, 2.0), (-0.75, 0, 1.5)
+_CHANGES, _ADDED = (-2.5, -0.5, 0.3, 1.5), (-0.75, 0, 0.3, 2)
 # So much is added as well where the appearance lies this near the neutral face's, since the face
 # has then not moved; and so much this many seconds from it, since the filter's moves drift.
 _UNCHANGED, _DRIFT = ((0.15, 0.24), (3, 0)), ((2, 6), (0, 1))
@@ -85,7 +85,7 @@ def adapt(appearance: Array, neutral: Array, typical: Array, sure: float) -> Arr
 
 
 def correct(appearance: Array, pose: Array, sure: float) -> Array:
-    """The appearance model's probabilities (N, 7), allowing for the yaw and pitch (N, 2)."""
+    """The appearance model's probabilities (N, 7), allowing for the head's angles (N, 3)."""
     shares = appearance.copy()
     shares[:, -1] *= np.interp(np.hypot(0.7 * pose[:, 0], pose[:, 1]), _TURNED, (1, _TURNED_ODDS))
     pair = shares[:, [_HAPPINESS, -1]]
@@ -95,7 +95,8 @@ def correct(appearance: Array, pose: Array, sure: float) -> Array:
 
 
 def steadiness(turn: Array) -> Array:
-    """(N,) from 1 to 0 as the yaw and pitch (N, 2) depart from the neutral face's."""
+    """(N,) from 1 to 0 as the head's angles (N, 3) depart from the neutral face's."""
+    turn = (turn + 180) % 360 - 180
     return np.exp(-(((turn**2).sum(1) / _TURN**2) ** 2))
 
 
@@ -155,8 +156,9 @@ def join(
     # The less of an emotion appearance sees, the less its choice among them means.
     posed = _shares(looks / _COMMON) @ _EVIDENCE_FOR + _APPEARANCE_FLOOR
     posed **= np.sqrt(1 - appearance[:, -1:])
-    posed *= _shares(motion[:, :-1]) + np.interp(silent, (1, 0), _MOTION_FLOORS)[:, None]
+    spoken = np.ones_like(looks)
+    spoken[:, _SURPRISE] = _SPOKEN_SURPRISE ** (1 - silent)
+    posed *= spoken * _shares(motion[:, :-1]) + np.interp(silent, (1, 0), _MOTION_FLOORS)[:, None]
     emotions = looks ** (1 - say[:, None]) * posed ** say[:, None]
-    emotions /= emotions.max(1, keepdims=True)
-    emotions[:, _SURPRISE] *= _SPOKEN_SURPRISE ** (1 - silent)
+    emotions *= spoken / emotions.max(1, keepdims=True)
     return _shares(np.column_stack([emotions, neutral]))

@@ -42,7 +42,7 @@ class Faces(NamedTuple):
 
     Attributes:
         points: (..., 18, 2) in square pixels.
-        pose: (..., 2) yaw and pitch, in degrees.
+        pose: (..., 3) yaw, pitch and roll, in degrees.
         descriptors: (..., 18, 36) the HOG around each point.
         appearance: (..., A) as in `Tracks.appearance`.
     """

@@ -87,7 +87,7 @@ class LiveReader:
         neutral = chosen.neutral if chosen else None
         movements = self._measurer.update(latest, neutral)
         if timeline is not None and readable:
-            timeline.pose = movements.angles[:, :2]
+            timeline.pose = movements.angles
             self._verdict = self._judge(timeline, time, movements.intensity)
         elif due or not visible:
             self._verdict = None

@@ -20,10 +20,10 @@ _CANDIDATES = 256
 
 # Log-odds of neutral, by appearance: under the first a face holds an expression, and beyond the
 # second it is as neutral as any.
-HELD, _SURE = -1.0, 2.0
+HELD, _SURE = -1.0, 1.5
 # Recordings tend to start at rest, so the first frame counts for this many seconds, or for this
 # many times its shot if that is less.
-_START_SECONDS, _START_TIMES = 4.0, 10
+_START_SECONDS, _START_TIMES = 6.0, 12
 # Root-mean-square differences in proportions: faces within the first support each other, and up
 # to `_AVERAGED` of those within the second are averaged.
 _ALIKE, _SAME, _AVERAGED = 1.5, 0.4, 5
@@ -107,13 +107,13 @@ def choose_neutral(points: Array, scores: Array, seconds: Array) -> tuple[Places
     eyes_open = shapes[:, LIDS] >= _BLINKING * np.median(shapes[:, LIDS])
     seconds = seconds * eyes_open
     seconds[eyes_open.argmax()] += min(_START_SECONDS, _START_TIMES * seconds.sum())
-    odds = np.exp(np.minimum(scores, _SURE)) * eyes_open
+    odds = np.exp(np.minimum(scores, _SURE))
     shapes -= shapes[0]
     lengths = (shapes**2).sum(1)
     squares = (lengths[:, None] + lengths - 2 * shapes @ shapes.T) / NUM_DISTANCES
     support = np.exp(-squares / _ALIKE**2) @ (seconds * odds)
-    # Its own weight breaks ties, and keeps a frame at the edge of an expression from winning.
-    best = (support * np.sqrt(odds) + seconds * odds**1.5).argmax()
+    # Among faces of one shape, its own weight and score decide.
+    best = ((support + seconds * odds) * eyes_open * np.exp(0.05 * scores.clip(-9, 4))).argmax()
     squares[best, best] = -1
     nearest = squares[best].argsort(kind="stable")[:_AVERAGED]
     chosen = nearest[squares[best, nearest] < _SAME**2]

@@ -222,11 +222,11 @@ def _name_clip(
     calm = chances @ naming.resting
     evidence = verdicts.durations * moving * (1 - calm)
     emphasis = evidence * (intensity + 0.1) ** _EMPHASIS
-    totals, emphases = (np.bincount(codes, each, chances.shape[1]) for each in (evidence, emphasis))
+    totals = np.bincount(codes, evidence, chances.shape[1])
     length = verdicts.durations.sum()
     enough = totals >= max(np.interp(length, _LENGTHS, _NEEDED), _NEEDED_SHARE * length)
     if enough.any():
-        code, weights = (emphases * enough).argmax(), emphasis
+        code, weights = (emphasis @ chances * enough).argmax(), emphasis
     else:
         code, weights = np.bincount(codes, verdicts.durations).argmax(), verdicts.durations
     own = codes == code

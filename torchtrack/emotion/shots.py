@@ -75,7 +75,7 @@ def _baseline_neutral(baseline: Tracks, recipe: str) -> Neutral:
         hidden = has_face(baseline).any()
         raise InputError(f"in the baseline, {HIDDEN}" if hidden else "the baseline has no face")
     neutral = max(neutrals, key=lambda each: (not each.is_expressive, len(each.timeline)))
-    neutral.timeline.pose = head_pose(baseline)[neutral.timeline.frames, :2]
+    neutral.timeline.pose = head_pose(baseline)[neutral.timeline.frames]
     return neutral
 
 
@@ -125,7 +125,7 @@ def survey(
 
     movements, shots = measure(tracks, used), []
     for shot, timeline in timelines.items():
-        timeline.pose = movements.angles[timeline.frames, :2]
+        timeline.pose = movements.angles[timeline.frames]
         frame = int(neutrals[shot].frames[0]) if shot in used and baseline is None else -1
         intensity = timeline.smooth(movements.intensity[timeline.frames])
         shots.append(Shot(timeline, neutrals[shot], frame, intensity))

@@ -43,7 +43,7 @@ class Timeline:
         sampled: (A,) the places that have an appearance, in rising order.
         appearance: (A, D), or None if no place has one.
         descriptors: (N, 18, 36), or None.
-        pose: (N, 2) yaw and pitch in degrees, once they are measured.
+        pose: (N, 3) yaw, pitch and roll in degrees, once they are measured.
     """
 
     frames: Places

@@ -47,7 +47,7 @@ def rest_examples(shot: Shot, peak: int, rng: np.random.Generator) -> RestExampl
     depths = np.broadcast_to(face_model().mean[:, 2:], (*points.shape[:2], 1))
     points = rotate(np.concatenate([points, depths], 2), np.radians(turns))[..., :2]
     points += rng.normal(0, _COPIES[:, 2, None, None], points.shape)
-    pose = np.vstack([calm.pose, neutral.pose])[picks] + turns[:, :2]
+    pose = np.vstack([calm.pose, neutral.pose])[picks] + turns
     return RestExamples(moving, motion_features(Faces(points, pose), neutral), float(top))
 
 
