@@ -10,9 +10,10 @@ import numpy as np
 from torchtrack.errors import InputError
 from torchtrack.landmarks import NUM_POINTS
 from torchtrack.measures.evidence import EVIDENCE, LOOKS, gather_evidence, read_looks
-from torchtrack.measures.heads import Fitted, Frames, between, fit_tracks, square_points
+from torchtrack.measures.heads import Fitted, between, fit_tracks, square_points
 from torchtrack.measures.posing import typical_head
 from torchtrack.measures.rotations import ANGLES, Array
+from torchtrack.measures.series import Frames
 from torchtrack.measures.typical import MEASURED
 from torchtrack.tracks import NeutralFace, Tracks
 

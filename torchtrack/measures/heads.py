@@ -20,14 +20,9 @@ from torchtrack.measures.posing import (
     typical_head,
 )
 from torchtrack.measures.rotations import Array
-from torchtrack.measures.series import shot_clock, steady_angles
+from torchtrack.measures.series import Frames, chunks, steady_angles
 from torchtrack.measures.typical import MEASURED, WHOLE, turn_terms, typical_face
 from torchtrack.tracks import Samples, Tracks
-
-Frames = NDArray[np.integer]
-
-# Frames handled at once, which bounds the memory and keeps the work in the cache.
-_CHUNK = 768
 
 
 class Fitted(NamedTuple):
@@ -56,11 +51,6 @@ class Fitted(NamedTuple):
 def in_eye_distances(points: Array) -> Array:
     """Points (N, 18, 2) in percent of their outer-eye distance."""
     return points * (100 / eye_distance(points))[:, None, None]
-
-
-def chunks(frames: Frames) -> Iterator[Frames]:
-    """A few frames at a time."""
-    return (frames[start : start + _CHUNK] for start in range(0, len(frames), _CHUNK))
 
 
 def has_face(tracks: Tracks) -> NDArray[np.bool_]:
@@ -169,8 +159,7 @@ def head_pose(tracks: Tracks) -> Array:
     Positive is toward the image's right, up, and clockwise in the image.
     """
     angles = _gather(tracks, lambda fitted: fitted.placed.angles(), 3)
-    seen = ~np.isnan(angles[:, 0])
-    angles[seen] = steady_angles(angles[seen], shot_clock(tracks, seen))
+    steady_angles(tracks, angles)
     return angles
 
 

@@ -11,7 +11,7 @@ from torchtrack.measures.heads import fit_frames, has_face, square_points
 from torchtrack.measures.movements import Movements, compare
 from torchtrack.measures.posing import Heads, anchor_heads
 from torchtrack.measures.rotations import Array
-from torchtrack.measures.series import NEIGHBOURS, steady_angles
+from torchtrack.measures.series import NEIGHBOURS, steady_rows
 from torchtrack.tracks import NeutralFace, Tracks
 
 _ONLY_FRAME = np.zeros(1, int)
@@ -67,7 +67,7 @@ class LiveMeasurer:
 
         self._poses.append((time, *movements.angles[0].tolist()))
         poses = np.array(self._poses)
-        movements.angles[:] = steady_angles(poses[:, 1:], poses[:, 0], len(poses) - 1)
+        movements.angles[:] = steady_rows(poses[:, 1:], poses[:, 0], _ONLY_FRAME + len(poses) - 1)
         if eyes[0]:
             movements.blink[0] = self._blinks.update(opening, time)
         return movements

@@ -12,9 +12,9 @@ from torchtrack.measures.blinks import find_blinks, lid_distance
 from torchtrack.measures.distances import MEASURES, OF_EYES, intensity_and_asymmetry, sizes
 from torchtrack.measures.evidence import EVIDENCE
 from torchtrack.measures.faces import Faces, describe_frames, resting_faces
-from torchtrack.measures.heads import chunks, has_face, in_eye_distances
+from torchtrack.measures.heads import has_face, in_eye_distances
 from torchtrack.measures.rotations import ANGLES, Array
-from torchtrack.measures.series import Flags, shot_clock, steady_angles
+from torchtrack.measures.series import Flags, chunks, shot_clock, steady_angles
 from torchtrack.tracks import NeutralFace, Tracks
 
 COLUMNS = ("intensity", *MEASURES, *ANGLES, *ACTION_UNITS, "blink", "asymmetry")
@@ -147,7 +147,7 @@ def measure(tracks: Tracks, neutrals: Mapping[int, NeutralFace]) -> Movements:
             faces.at(at), resting.at(places[at]), *(each[at] for each in flags)
         )
         movements.table[at], movements.frontal[at] = some.table, some.frontal
-    movements.angles[usable] = steady_angles(movements.angles[usable], shot_clock(tracks, usable))
+    steady_angles(tracks, movements.angles)
     seen = ~np.isnan(movements.blink)
     movements.blink[seen] = find_blinks(opening[seen], shot_clock(tracks, seen))
     return movements
