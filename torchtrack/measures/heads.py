@@ -85,9 +85,7 @@ class Between(NamedTuple):
     def blend(self, values: Array) -> Array:
         """Interpolate the used samples' values (U, ...) at the frames."""
         first = values[self.before]
-        return first + (values[self.after] - first) * self.share.reshape(
-            -1, *[1] * (first.ndim - 1)
-        )
+        return first + ((values[self.after] - first).T * self.share).T
 
 
 def between(sampled: Frames, frames: Frames, shots: Frames) -> Between:
@@ -178,11 +176,8 @@ def points68(tracks: Tracks) -> Array:
 
     They are the network's at the anchors, and follow the 18 tracked points between them.
     """
-    shown = _gather(
-        tracks,
-        lambda fitted: fitted.placed.show(fitted.heads.shapes)[:, MEASURED:],
-        68,
-        2,
-        count=WHOLE,
-    )
-    return widen(shown, 1 / tracks.pixel_aspect.numpy())
+
+    def shown(fitted: Fitted) -> Array:
+        return fitted.placed.show(fitted.heads.shapes)[:, MEASURED:]
+
+    return widen(_gather(tracks, shown, 68, 2, count=WHOLE), 1 / tracks.pixel_aspect.numpy())

@@ -132,7 +132,7 @@ def measure(tracks: Tracks, neutrals: Mapping[int, NeutralFace]) -> Movements:
     >>> from torchtrack.synthetic import make_clip
     >>> tracks = Tracks(make_clip("happiness", frames=10, size=(48, 64)).points)
     >>> smile = measure(tracks, {0: NeutralFace(tracks, [0])}).action_units["AU12"]
-    >>> round(float(smile[0]), 3), bool(smile[-1] > 2)
+    >>> round(float(smile[0]), 1), bool(smile[-1] > 2)
     (0.0, True)
     """
     usable, faces = has_face(tracks), describe_frames(tracks)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from torchtrack.landmarks import INDEX, NUM_POINTS
-from torchtrack.measures.rotations import Array, align, rotation_angles, rotation_matrices
+from torchtrack.measures.rotations import Array, align, rotation_angles, turn_matrices
 from torchtrack.measures.typical import MEASURED, lay_out, mesh_to_68, typical_face
 
 _LEFT_EYE, _RIGHT_EYE = INDEX["eye_outer_left"], INDEX["eye_outer_right"]
@@ -96,10 +96,6 @@ def _middle(points: Array) -> Array:
     return points @ _steadiness()[:, None]
 
 
-def _rotations(turns: Array) -> Array:
-    return rotation_matrices(turns @ np.eye(2, 3))
-
-
 def _project(shapes: Array, rotations: Array) -> Array:
     """Turned shapes (N, P, 3) as complex points (N, P)."""
     return (shapes @ rotations[:, :2].swapaxes(1, 2)).view(complex)[..., 0]
@@ -119,17 +115,15 @@ def fit_turns(guess: Heads, points: Array, trust: Trust) -> Array:
     """
     seen, shapes = _complex(points), guess.shapes[:, :NUM_POINTS]
     seen, shapes = seen - _middle(seen), shapes - _steadiness()[None] @ shapes
-    turns, prior = guess.turns, np.radians(trust.turn) ** -2
+    turns, prior, precision = guess.turns, np.radians(trust.turn) ** -2, _precision(trust.stranger)
     for _ in range(trust.steps):
-        rotations = _rotations(turns)
+        rotations = turn_matrices(turns)
         x, y, z = (rotations @ shapes.swapaxes(1, 2)).swapaxes(0, 1)
         model, axis_x, axis_z = x + 1j * y, rotations[:, 0, :1], rotations[:, 2, :1]
         # How the points move with yaw, pitch, the log of the size, and roll.
         nodding = axis_z * y + 1j * (axis_x * z - axis_z * x)
         slopes = _flat(np.stack([-z, nodding, model, 1j * model], 1))
-        weighted = (slopes.reshape(-1, 2 * NUM_POINTS) @ _precision(trust.stranger)).reshape(
-            slopes.shape
-        )
+        weighted = (slopes.reshape(-1, len(precision)) @ precision).reshape(slopes.shape)
         pull = weighted @ _flat(seen / _similarity(model, seen) - model)[..., None]
         pull[:, :2, 0] += prior * np.radians(guess.turns - turns)
         curvature = weighted @ slopes.swapaxes(1, 2) + np.diag([prior, prior, 1, 1])
@@ -154,8 +148,9 @@ class Placed(NamedTuple):
 
     def angles(self) -> Array:
         """Yaw, pitch and roll (N, 3)."""
-        rolls = rotation_matrices(np.angle(self.factor, deg=True) * (0, 0, 1))
-        return rotation_angles(rolls @ self.rotations)
+        roll = self.factor / abs(self.factor)
+        rolled = (self.rotations[:, 0] + 1j * self.rotations[:, 1]) * roll
+        return rotation_angles(np.stack([rolled.real, rolled.imag, self.rotations[:, 2]], 1))
 
     def _lift(self, moves: Array) -> Array:
         """Undo the foreshortening of moves (N, 36), taking them to lie in the face's plane."""
@@ -185,7 +180,7 @@ def _follow(moves: Array, count: int) -> Array:
 
 def place(heads: Heads, points: Array) -> Placed:
     """Lay heads over their points (N, 18, 2)."""
-    rotations = _rotations(heads.turns)
+    rotations = turn_matrices(heads.turns)
     model, seen = _project(heads.shapes[:, :NUM_POINTS], rotations), _complex(points)
     model_middle, seen_middle = _middle(model), _middle(seen)
     factor = _similarity(model - model_middle, seen - seen_middle)

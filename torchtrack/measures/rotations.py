@@ -21,10 +21,19 @@ def rotation_matrices(degrees: ArrayLike) -> Array:
     >>> (rotation_matrices([90, 0, 0]) @ nose).round().astype(int).tolist()
     [1, 0, 0]
     """
+    angles = np.asarray(degrees, float)
+    matrices = turn_matrices(angles[..., :2])
+    # Rolling the head first mixes the first two columns, as a complex product does.
+    columns = (matrices[..., 0] + 1j * matrices[..., 1]) / np.exp(1j * np.radians(angles[..., 2:]))
+    return np.stack([columns.real, columns.imag, matrices[..., 2]], -1)
+
+
+def turn_matrices(degrees: Array) -> Array:
+    """`rotation_matrices` for yaw and pitch (..., 2), with no roll."""
     radians = np.radians(degrees).T
-    (cy, cp, cr), (sy, sp, sr) = np.cos(radians), np.sin(radians)
-    across, down = np.array([cy, 0 * cy, sy]), np.array([sy * sp, cp, -cy * sp])
-    return np.array([cr * across + sr * down, cr * down - sr * across, [-sy * cp, sp, cy * cp]]).T
+    (cy, cp), (sy, sp) = np.cos(radians), np.sin(radians)
+    rows = [[cy, sy * sp, -sy * cp], [0 * cy, cp, sp], [sy, -cy * sp, cy * cp]]
+    return np.ascontiguousarray(np.array(rows).T.swapaxes(-1, -2))
 
 
 def rotation_angles(matrices: Array) -> Array:
