@@ -4,7 +4,7 @@ python -m experiments.models.fit_action_units $TORCHTRACK_DATA
 
 No face with coded action units takes part. The network learns from simulated movements, whose
 noise, differences between people and looks are those of the London Set and of FER+'s `Training`.
-Run `fit_typical_face` first if that has changed.
+Run `fit_typical_face` first if that has changed. It needs scikit-learn 1.7, for its Poisson loss.
 """
 
 import argparse

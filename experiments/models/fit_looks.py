@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from experiments.models.ferplus import CLASSES
@@ -52,7 +53,7 @@ def _half_axes(unexplained: Array, rows: slice) -> Array:
     return cells @ axes[:, -COMPONENTS:] / np.sqrt(spread[-COMPONENTS:])
 
 
-def fit_looks(appearance: Array, terms: Array, labels: Array) -> Looks:
+def fit_looks(appearance: Array, terms: Array, labels: NDArray[np.integer]) -> Looks:
     """From photographs' features (N, D), `shape_terms` and classes. A score's spread is 1."""
     held = np.arange(len(labels)) % HELD_OUT == 0
     by_shape = LinearRegression().fit(terms, appearance)
