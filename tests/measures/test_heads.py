@@ -13,11 +13,13 @@ TIME = np.arange(91)[:, None] / 30
 SWAY = np.sin(TIME * (5, 4, 3)) * (30, 15, 20)
 
 
+@pytest.mark.filterwarnings("error")
 def test_rotations_are_scipys_and_invert():
     angles = np.random.default_rng(0).uniform(-1, 1, (50, 3)) * (179, 89, 179)
     expected = Rotation.from_euler("YXZ", angles * (-1, -1, 1), degrees=True).as_matrix()
     np.testing.assert_allclose(rotation_matrices(angles), expected, atol=1e-12)
     np.testing.assert_allclose(rotation_angles(expected), angles, atol=1e-9)
+    assert np.isnan(rotation_matrices([np.nan] * 3)).all()
 
 
 @pytest.mark.parametrize("roll", [0, 90, 180])

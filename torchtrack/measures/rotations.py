@@ -23,9 +23,9 @@ def rotation_matrices(degrees: ArrayLike) -> Array:
     """
     angles = np.asarray(degrees, float)
     matrices = turn_matrices(angles[..., :2])
-    # Rolling the head first mixes the first two columns, as a complex product does.
-    columns = (matrices[..., 0] + 1j * matrices[..., 1]) / np.exp(1j * np.radians(angles[..., 2:]))
-    return np.stack([columns.real, columns.imag, matrices[..., 2]], -1)
+    cos, sin = np.cos(np.radians(angles[..., 2:])), np.sin(np.radians(angles[..., 2:]))
+    across, down, away = np.moveaxis(matrices, -1, 0)
+    return np.stack([cos * across + sin * down, cos * down - sin * across, away], -1)
 
 
 def turn_matrices(degrees: Array) -> Array:
