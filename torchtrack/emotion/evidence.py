@@ -24,6 +24,8 @@ _ADAPTATION = 0.5
 # FER+'s taggers call a slight smile neutral. Where no motion can show it, its odds against
 # neutral rise by this.
 _SMILE_ODDS = 5.0
+# There, the emotions that appearance most often misses get these odds too.
+_MISSED_ODDS = np.array([1.3, 3.5, 1, 1, 1.4, 1, 1])
 # A turned or lowered face looks less neutral than it is. Over these degrees from frontal, the odds
 # of neutral rise by this.
 _TURNED, _TURNED_ODDS = (15, 30), 5.0
@@ -91,7 +93,7 @@ def correct(appearance: Array, pose: Array, sure: float) -> Array:
     pair = shares[:, [_HAPPINESS, -1]]
     split = _shares(pair * (_SMILE_ODDS ** (1 - sure), 1))
     shares[:, [_HAPPINESS, -1]] = split * pair.sum(1, keepdims=True)
-    return _shares(shares)
+    return _shares(shares * _MISSED_ODDS ** (1 - sure))
 
 
 def steadiness(turn: Array) -> Array:
