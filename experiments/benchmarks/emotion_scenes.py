@@ -26,10 +26,10 @@ class Portrait(NamedTuple):
 
 def framed(image: Frames, points: Array) -> Portrait:
     """The face in the middle of a small video frame."""
-    zoom = _EYES / eye_distance(points)
+    zoom = _EYES / float(eye_distance(points))
     shift = np.array([_WIDTH, _HEIGHT]) / 2 - zoom * points.mean(0)
     small = cv2.resize(image, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
-    return Portrait(_moved(small, *shift), zoom * points + shift)
+    return Portrait(_moved(small.astype(np.uint8), *shift), zoom * points + shift)
 
 
 def _moved(image: Frames, x: float, y: float) -> Frames:

@@ -88,7 +88,7 @@ def training_faces(folder: Path, cache: Path | None = None) -> MeshedPhotographs
             return MeshedPhotographs(**stored)
     images, votes = read_photographs(folder, "Training", rare=AGREED_IF_RARE)
     finder = NetworkFinder(torch.device("cpu"))
-    meshes = {}
+    meshes: dict[int, NDArray[np.floating]] = {}
     for start in range(0, len(images), _CHUNK):
         own = run(gather(_mesh(finder, image) for image in images[start : start + _CHUNK]))
         meshes |= {at: mesh for at, mesh in enumerate(own, start) if mesh is not None}

@@ -27,6 +27,7 @@ HELD_OUT = 8
 COPIES = np.array([2, 8, 4, 1, 1, 1, 1])
 WEIGHTS = np.array([1, 1, 1, 1, 1.5, 1.2, 1])
 PENALTY, GAMMA = 2.5, 0.9
+# The thinned SVM's vectors; the jittered crops of each photograph, and its weight, in that step.
 VECTORS, THINNING_COPIES = 768, 5
 THINNING_WEIGHTS = (1.3, 5, 2, 1, 1.2, 1.1, 1)
 

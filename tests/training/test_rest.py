@@ -56,6 +56,13 @@ def test_a_still_face_has_no_episode_and_an_expression_has_one(seed, tmp_path):
     assert live[25::30] == ["neutral", "anger", "neutral"]
 
 
+def test_a_movement_unlike_any_that_was_learnt_is_not_rest():
+    rng = np.random.default_rng(0)
+    model = fitted(["anger", "sadness"], rng)
+    for name in ("happiness", "surprise"):
+        assert "neutral" not in model.read(clip(name, rng, np.repeat([0, 2], 30))).labels[30:]
+
+
 def test_a_class_in_which_nothing_moves_is_the_name_of_rest():
     rng = np.random.default_rng(0)
     model = fitted(["calm", "happiness"], rng)

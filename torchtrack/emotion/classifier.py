@@ -14,9 +14,9 @@ from torchtrack.emotion.neutral import Neutral
 from torchtrack.emotion.reading import Naming, Reading, Verdicts
 from torchtrack.emotion.shipped import MOTION_PATH, NEUTRAL, classify, shipped_file, shipped_svm
 from torchtrack.emotion.shots import HIDDEN, survey
-from torchtrack.emotion.timeline import Timeline, in_chunks
+from torchtrack.emotion.timeline import Places, Timeline, in_chunks
 from torchtrack.errors import InputError
-from torchtrack.face import appearance as appearance_features
+from torchtrack.face.appearance import VERSION as APPEARANCE_VERSION
 from torchtrack.measures import Movements
 from torchtrack.measures.heads import has_face
 from torchtrack.svm import ModelFile, Svm, load_model, save_model
@@ -25,6 +25,8 @@ from torchtrack.tracks import Tracks
 # A model that has not learnt rest takes a face for resting under this share of its shot's peak
 # intensity, and under this intensity if the pretrained motion model is this sure that it is.
 _REST_SHARE, _REST_INTENSITY, _REST_CHANCE = 1 / 3, 1.5, 0.6
+# No face this far from neutral is at rest, though an SVM that never saw the like may guess so.
+_PLAIN_INTENSITY = 4.0
 # Under this say, the motion model is not asked.
 _LEAST_SAY = 0.01
 
@@ -113,15 +115,15 @@ class EmotionClassifier:
     def _of(
         cls, svms: dict[str, Svm], *, appearance_version: int = 1, **metadata: Any
     ) -> "EmotionClassifier":
-        check_choice("appearance_version", appearance_version, [appearance_features.VERSION])
-        others = {name: svms.get(name) for name in ("appearance", "rest")}
-        return cls(svms["emotion"], **others, **metadata)
+        check_choice("appearance_version", appearance_version, [APPEARANCE_VERSION])
+        appearance, rest = svms.get("appearance"), svms.get("rest")
+        return cls(svms["emotion"], appearance=appearance, rest=rest, **metadata)
 
     def to_file(self) -> ModelFile:
         """What `save` writes."""
         names = ("classes", "recipe", "tracker_settings", "every_frame")
         metadata = {name: getattr(self, name) for name in names}
-        metadata |= {"still": self.naming.still, "appearance_version": appearance_features.VERSION}
+        metadata |= {"still": self.naming.still, "appearance_version": APPEARANCE_VERSION}
         svms = {"emotion": self._emotion, "appearance": self._appearance, "rest": self._rest}
         return ModelFile("emotion", {k: v for k, v in svms.items() if v}, metadata=metadata)
 
@@ -187,7 +189,7 @@ class EmotionClassifier:
             where = "" if len(shots) == 1 else " in each shot"
             notes.append(f"only one frame{where} has a face, so there is no movement to read")
         notes += self._read_halves(tracks, movements, verdicts)
-        if np.isnan(verdicts.probabilities).all() and not shots:
+        if not shots and np.isnan(verdicts.probabilities).all():
             notes.append(HIDDEN if has_face(tracks).any() else "no face")
         return Reading.of(verdicts, self.naming, movements, "; ".join(notes))
 
@@ -243,7 +245,7 @@ class EmotionClassifier:
         looks = timeline.spread(classify(self._appearance, timeline.appearance))
         return evidence.correct(looks, timeline.pose, 0)
 
-    def _by_change(self, timeline: Timeline, neutral: Faces, places: Any) -> Array:
+    def _by_change(self, timeline: Timeline, neutral: Faces, places: Places) -> Array:
         recipe = FEATURES[self.recipe]
 
         def chunk(rows: slice) -> Array:
@@ -271,6 +273,6 @@ class EmotionClassifier:
             len(timeline),
         )
         if self._rest is not None:
-            return (chances > 0.5).astype(float)
+            return ((chances > 0.5) & (intensity < _PLAIN_INTENSITY)).astype(float)
         slight = (intensity < _REST_INTENSITY) & (chances > _REST_CHANCE)
         return (slight | (intensity < _REST_SHARE * peak)).astype(float)

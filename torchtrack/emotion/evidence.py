@@ -67,6 +67,13 @@ _EVIDENCE_FOR = np.array(
 _APPEARANCE_FLOOR, _MOTION_FLOORS = 0.01, (0.03, 0.15)
 
 
+class Context(NamedTuple):
+    """What else is known of N frames: their `speech`, and their seconds from the neutral face."""
+
+    talk: Array
+    seconds: Array
+
+
 def _shares(values: Array) -> Array:
     return values / values.sum(1, keepdims=True)
 
@@ -87,7 +94,10 @@ def adapt(appearance: Array, neutral: Array, typical: Array, sure: float) -> Arr
 
 
 def correct(appearance: Array, pose: Array, sure: float) -> Array:
-    """The appearance model's probabilities (N, 7), allowing for the head's angles (N, 3)."""
+    """The appearance model's probabilities (N, 7), allowing for its known biases.
+
+    `pose` (N, 3) holds the head's angles, and `sure` is the neutral face's `sureness`.
+    """
     shares = appearance.copy()
     shares[:, -1] *= np.interp(np.hypot(0.7 * pose[:, 0], pose[:, 1]), _TURNED, (1, _TURNED_ODDS))
     pair = shares[:, [_HAPPINESS, -1]]
@@ -120,13 +130,6 @@ def speech(lips: Array, clock: Array, times: Array) -> Array:
     once = np.maximum(2 * around.max(1) - ends, ends - 2 * around.min(1))
     extra = sliding_window_view(np.abs(np.diff(around)).sum(1) - once, 2 * _PAUSE + 1).max(1)
     return np.interp(times, beats[reach:-reach], extra)
-
-
-class Context(NamedTuple):
-    """What else is known of N frames: their `speech`, and their seconds from the neutral face."""
-
-    talk: Array
-    seconds: Array
 
 
 def doubt(differences: Array, seconds: Array) -> Array:

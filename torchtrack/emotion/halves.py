@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from torchtrack.emotion.features import Array
 from torchtrack.emotion.shipped import APPEARANCE_PATH, shipped_file
@@ -25,7 +26,7 @@ def _filling(upper: bool) -> Array:
     return basis.T @ np.linalg.solve(spread @ basis.T + _NOISE * np.eye(len(basis)), spread)
 
 
-def half_seen(tracks: Tracks, svm: Svm, read: Array) -> Iterator[tuple[str, Timeline]]:
+def half_seen(tracks: Tracks, svm: Svm, read: NDArray[np.bool_]) -> Iterator[tuple[str, Timeline]]:
     """The visible part and the timeline of such shots, with the hidden half's appearance replaced.
 
     A mouth says enough. The eyes alone say little, and are read only in a photograph.
