@@ -77,7 +77,7 @@ def _mirrored_cause(points: Points) -> str:
     if abs(y) > abs(x):
         return "the points' x and y seem to be swapped; each must be (x, y)"
     if x < 0:
-        return "the points' left and right are swapped; they must be the image's"
+        return "left and right are swapped; they must be the image's"
     return "the points are upside down; y must count down from the top of the frame"
 
 

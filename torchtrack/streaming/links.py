@@ -21,6 +21,14 @@ def sliced(rows: Rows, frames: slice) -> Rows:
     return {name: values[frames] for name, values in rows.items()}
 
 
+def outvote(before: "Link", after: "Link") -> None:
+    """Overrule the visibility at the anchor between two links, where both its neighbours disagree
+    with it though it looks like one of them."""
+    own, first, last = before.last.visible, before.first.visible, after.last.visible
+    is_outvoted = (first == last) & (before.ends_alike() | after.ends_alike())
+    before.last.visible = np.where(is_outvoted, first, own)
+
+
 @dataclass(eq=False)
 class Link:
     """The filter's reports from the frame of `first` to that of `last`, both included.
@@ -93,6 +101,10 @@ class Link:
             Link(self.first, anchor, sliced(self.rows, slice(step + 1)), self.noise),
             Link(anchor, self.last, sliced(self.rows, slice(step, None)), self.noise),
         )
+
+    def ends_alike(self) -> NDArray[np.bool_]:
+        """Whether the eyes, and the mouth, look the same at both anchors."""
+        return self._resemblances[0, -1] >= UNLIKE
 
     def visible(self) -> NDArray[np.bool_]:
         """Whether each frame's eyes and mouth (L + 1, 2) show, as at the end that they resemble."""

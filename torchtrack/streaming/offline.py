@@ -9,7 +9,7 @@ import numpy as np
 from torchtrack.streaming.anchors import Anchor
 from torchtrack.streaming.drivers import Driver, Sighting
 from torchtrack.streaming.linker import BACKWARD, FORWARD, Linker
-from torchtrack.streaming.links import Link, sliced
+from torchtrack.streaming.links import Link, outvote, sliced
 from torchtrack.streaming.people import People
 from torchtrack.streaming.scene import Frame
 from torchtrack.streaming.tracklet import End, Tracklet
@@ -59,6 +59,8 @@ class OfflineDriver(Driver):
             self.given_tracklet = tracklet if anchor is self._given else self.given_tracklet
             sightings.append(Sighting(tracklet, [anchor.frame], anchor.points[None]))
         while link := links.get(anchor):
+            if link.last in links:
+                outvote(link, links[link.last])
             anchor, end = link.last, link.last.frame.number - block[0].number + 1
             rows = sliced(link.rows, slice(1, None)) | {"success": np.ones(len(link), bool)}
             last = End.of(anchor.frame, anchor.face.region)

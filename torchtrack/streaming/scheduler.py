@@ -62,7 +62,7 @@ class Scheduler:
         # What each open clip takes up: rows of the batch, pixels, files, and one of `batch_size`.
         loads: dict[int, np.ndarray] = {}
         budget, config = _BUDGETS[self.device], self.engine.config
-        rows = self.engine.filters(NUM_POINTS).limit * (0.75 if self._links else 1)
+        rows = self.engine.filters(NUM_POINTS).limit * (2 if self._links else 1)
         limits = np.array([rows, budget.pixels, budget.files, config.batch_size or np.inf])
         total = np.zeros(4)
         with closing(Pool()) as pool:

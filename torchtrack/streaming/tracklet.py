@@ -41,8 +41,10 @@ class End(NamedTuple):
 
 
 def _without_glimpses(visible: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """A part that shows for just a frame or two, between hidden ones, counts as hidden."""
-    padded = np.pad(visible, ((2, 2), (0, 0)), constant_values=True)
+    """A part that shows for just a frame or two, and is otherwise hidden there, counts as hidden."""
+    if len(visible) < 3:
+        return visible
+    padded = np.pad(visible, ((2, 2), (0, 0)))
     lasts = padded[:-2] & padded[1:-1] & padded[2:]
     return lasts[:-2] | lasts[1:-1] | lasts[2:]
 
