@@ -6,6 +6,7 @@ job gets one batch from all faces of all clips.
 """
 
 from collections.abc import Callable, Generator, Iterable, Sequence
+from concurrent.futures import Executor
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -33,6 +34,18 @@ def ask(job: Job, items: Iterable[Any]) -> Task[Sequence[Any]]:
         return []
     _, results = yield {job: items}
     return results
+
+
+def share_out(threads: Executor, count: int, job: Job, items: list[Any]) -> list[Any]:
+    """A job's results from up to `count` threads, this one among them, if it has items enough."""
+    parts = min(count, len(items) // getattr(job, "grain", len(items)))
+    if parts < 2:
+        return list(job(items))
+    first, *rest = (
+        items[len(items) * at // parts : len(items) * (at + 1) // parts] for at in range(parts)
+    )
+    others = [threads.submit(job, part) for part in rest]
+    return [*job(first), *(result for other in others for result in other.result())]
 
 
 class Pool:
@@ -68,11 +81,11 @@ class Pool:
             if job in requests:
                 self._resume(key, task, (job, list(islice(remaining, len(requests[job])))))
 
-    def serve(self) -> None:
-        """Do the job with the least `patience`."""
+    def serve(self, share: Callable[[Job, list[Any]], Iterable[Any]] | None = None) -> None:
+        """Do the job with the least `patience`: directly, or through `share`."""
         requests = self.requests()
         job = min(requests, key=lambda job: getattr(job, "patience", 0))
-        self.answer(job, job(requests[job]))
+        self.answer(job, share(job, requests[job]) if share else job(requests[job]))
 
     def close(self) -> None:
         """Abandon the tasks."""

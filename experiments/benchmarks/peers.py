@@ -17,7 +17,7 @@ import numpy as np
 
 def lucas_kanade(frames: Any, points: np.ndarray) -> np.ndarray:
     """OpenCV's pyramidal Lucas-Kanade, with its defaults, through grey frames: (T, P, 2)."""
-    track = [np.asarray(points, np.float32)]
+    track = [np.ascontiguousarray(points, np.float32)]
     for before, after in pairwise(frames):
         track.append(cv2.calcOpticalFlowPyrLK(before, after, track[-1], None)[0])  # type: ignore[call-overload]
     return np.array(track)

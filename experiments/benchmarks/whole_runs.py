@@ -19,7 +19,7 @@ def run_command(*arguments: object) -> None:
     """Run the `torchtrack` command."""
     command = [sys.executable, "-m", "torchtrack", *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
-    if done.returncode:
+    if done.returncode and "no face was found" not in done.stderr:
         raise RuntimeError(f"torchtrack {arguments[0]} failed:\n{done.stderr[-2000:]}")
 
 

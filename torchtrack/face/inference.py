@@ -65,7 +65,7 @@ class MeshNetwork(_Inference):
     """Gives each look's mesh (468, 3) in the picture's pixels, and the log odds of a face there."""
 
     name, size, darkest, outputs = REFINED_MESH, 192, 0.0, (6, 0, (1, 2, 3))
-    patience = 1
+    patience, grain = 1, 4
 
     def __call__(self, looks: list[Look]) -> list[tuple[Mesh, float]]:
         return [

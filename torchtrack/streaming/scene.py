@@ -23,7 +23,7 @@ _JOLT, _SPIKE = 0.15, 3.0
 # A cell that has changed by this share of the contrast, or these grey levels, may hold a new face.
 _NEW_SHARE, _NEW_LEVELS = 0.3, 6
 # The seconds between searches while there is a face, and while there is none.
-_INTERVALS = (2.0, 1.0)
+_INTERVALS = (3.0, 1.0)
 # With no face in view, searches go on for so many turns after the scene has come to rest.
 _TURNS = 10
 

@@ -16,7 +16,7 @@ from torchtrack.streaming.clip import ClipTracker, Engine
 from torchtrack.streaming.drivers import Sighting, anchor_spacing
 from torchtrack.streaming.given import check_points
 from torchtrack.streaming.results import Followed
-from torchtrack.tasks import Pool, Task, ask
+from torchtrack.tasks import Job, Pool, Task, ask
 from torchtrack.tracks import ClipInfo
 
 
@@ -28,7 +28,7 @@ class _Budget(NamedTuple):
     files: int
 
 
-_BUDGETS = {"cpu": _Budget(64 << 20, 200 << 20, 32), "cuda": _Budget(256 << 20, 1024 << 20, 64)}
+_BUDGETS = {"cpu": _Budget(100 << 20, 200 << 20, 32), "cuda": _Budget(256 << 20, 1024 << 20, 64)}
 _LONGEST_BLOCK, _SHORTEST_BLOCK, _CAUSAL_BLOCK = 960, 4, 16
 # About how many frames a video decoder keeps for itself.
 _DECODER_FRAMES = 12
@@ -44,12 +44,14 @@ class Scheduler:
 
     Attributes:
         decoders: The threads that read ahead, if any.
+        share: What spreads a job's items over threads, if anything does.
         settings: Is entered for each stretch of work, and left while the caller has a result.
     """
 
     engine: Engine
     device: str
     decoders: Executor | None
+    share: Callable[[Job, list[Any]], Iterable[Any]] | None
     settings: Callable[[], AbstractContextManager[Any]]
     progress: Callable[[int], object] | None
     peek: Callable[..., object] | None
@@ -62,7 +64,7 @@ class Scheduler:
         # What each open clip takes up: rows of the batch, pixels, files, and one of `batch_size`.
         loads: dict[int, np.ndarray] = {}
         budget, config = _BUDGETS[self.device], self.engine.config
-        rows = self.engine.filters(NUM_POINTS).limit * (2 if self._links else 1)
+        rows = self.engine.filters(NUM_POINTS).limit
         limits = np.array([rows, budget.pixels, budget.files, config.batch_size or np.inf])
         total = np.zeros(4)
         with closing(Pool()) as pool:
@@ -76,7 +78,7 @@ class Scheduler:
                         pool.add(index, self._track(index, *item[1], loads[index]))
                         total += loads[index]
                     while pool and not pool.finished:
-                        pool.serve()
+                        pool.serve(self.share)
                 if not pool.finished:
                     return
                 for index in list(pool.finished):

@@ -3,13 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import replace
+from functools import cache, partial
 from itertools import repeat
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 import torch
+from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
 from torchtrack import kernels
@@ -28,10 +30,14 @@ from torchtrack.streaming.model import Model
 from torchtrack.streaming.results import Followed
 from torchtrack.streaming.scheduler import Scheduler
 from torchtrack.streaming.segments import Filter
-from torchtrack.tasks import run
+from torchtrack.tasks import run, share_out
 from torchtrack.tracks import ClipInfo
 
 R = TypeVar("R")
+
+# More threads than this on one job would only wait for Python's lock.
+_MOST_SHARES = 4
+_libraries = cache(ThreadpoolController)
 
 
 class Tracker(ABC, Generic[R]):
@@ -39,7 +45,7 @@ class Tracker(ABC, Generic[R]):
 
     # By device type: the most segments in a batch, and the most particles that a point or part has
     # over them all. On the CPU a batch must fit the cache.
-    _BATCH_LIMITS = {"cpu": (32, 32 * 96), "cuda": (4096, 4096 * 96)}  # noqa: RUF012
+    _BATCH_LIMITS = {"cpu": (64, 64 * 96), "cuda": (4096, 4096 * 96)}  # noqa: RUF012
 
     def __init__(
         self, config: TrackerConfig, *, is_causal: bool = False, describes: bool = False
@@ -114,11 +120,13 @@ class Tracker(ABC, Generic[R]):
             points = points.detach().cpu().numpy()
         pairs = zip(clips, repeat(None) if points is None else points, strict=False)
         cores = core_share()
-        with ThreadPoolExecutor(min(cores, 16)) as threads:
+        is_cpu = self.device.type == "cpu"
+        with ThreadPoolExecutor(2 * min(cores, 16)) as threads:
             # On one core, threads only get in each other's way, unless there is a GPU to wait for.
-            decoders = None if cores == 1 and self.device.type == "cpu" else threads
+            decoders = None if cores == 1 and is_cpu else threads
+            share = partial(share_out, threads, min(cores, _MOST_SHARES)) if is_cpu else None
             scheduler = Scheduler(
-                self._engine, self.device.type, decoders, self._settings, progress, peek
+                self._engine, self.device.type, decoders, share, self._settings, progress, peek
             )
             for index, people in scheduler.results(pairs):
                 yield index, people if isinstance(people, InputError) else self._results(people)
@@ -138,21 +146,24 @@ class Tracker(ABC, Generic[R]):
             self._filters[points] = Filter(model, self.device, limit, compile=config.compile)
         return self._filters[points]
 
+    def _selected(self) -> AbstractContextManager[Any]:
+        """Makes the tracker's GPU the current one, where graphs and Triton kernels run."""
+        return torch.cuda.device(self.device) if self.device.type == "cuda" else nullcontext()
+
     @contextmanager
     def _settings(self) -> Iterator[None]:
-        """Makes the tracker's GPU the current one, where graphs and Triton kernels run.
-
-        Torch gets one thread: its idle ones spin, which costs more than they give to these batches.
-        """
-        before = torch.get_num_threads()
-        if before > 1:  # setting it empties the convolutions' cache
-            torch.set_num_threads(1)
-        try:
-            with torch.cuda.device(self.device) if self.device.type == "cuda" else nullcontext():
-                yield
-        finally:
-            if before > 1:
-                torch.set_num_threads(before)
+        """Also gives torch and NumPy one thread each. On such small arrays, more only spin."""
+        with (
+            self._selected(),
+            _libraries().limit(limits=1, user_api="blas"),
+            ExitStack() as restore,
+        ):
+            if (
+                before := torch.get_num_threads()
+            ) > 1:  # setting it empties the convolutions' cache
+                torch.set_num_threads(1)
+                restore.callback(torch.set_num_threads, before)
+            yield
 
     def _start(self, frame: Any, points: Any) -> R | list[R]:
         """Begin a live stream. Returns the frame's result."""
@@ -167,7 +178,7 @@ class Tracker(ABC, Generic[R]):
             raise InputError("call start(frame) before update(frame)")
         picture, time = Picture(check_frame(frame)), self._live_frames / self._config.fps
         self._live.forget()
-        with self._settings():
+        with self._selected():
             run(self._live.advance([picture], [time]))
         self._live_frames += 1
         return self._results(self._live.results(ClipInfo()))
