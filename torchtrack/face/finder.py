@@ -89,8 +89,8 @@ class Glance(NamedTuple):
 class Finder(Protocol):
     """What finds faces for a tracker."""
 
-    def look(self, picture: Picture, region: Region) -> Task[Face | None]:
-        """The face that lies about in `region`."""
+    def look(self, picture: Picture, region: Region, *, once: bool = False) -> Task[Face | None]:
+        """The face that lies about in `region`. With `once`, a bad framing is not mended."""
 
     def search(
         self, picture: Picture, known: Sequence[Region] = (), glance: Glance | None = None
@@ -122,8 +122,8 @@ class NetworkFinder:
     def __init__(self, device: torch.device) -> None:
         self._device = device
 
-    def look(self, picture: Picture, region: Region) -> Task[Face | None]:
-        for _ in range(_MOST_LOOKS):
+    def look(self, picture: Picture, region: Region, *, once: bool = False) -> Task[Face | None]:
+        for _ in range(1 if once else _MOST_LOOKS):
             [(mesh, log_odds)] = yield from ask(
                 networks(self._device).mesh, [Look(picture, region)]
             )

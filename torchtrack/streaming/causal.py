@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from torchtrack.face.crop import Region
-from torchtrack.face.finder import Face, Points, whole
+from torchtrack.face.finder import Face, Points
+from torchtrack.face.inference import Look
 from torchtrack.io.picture import Picture
 from torchtrack.streaming.anchors import UNLIKE, Anchor, is_jump, resemblance
 from torchtrack.streaming.drivers import Driver, Sighting
@@ -25,7 +26,6 @@ _HOP = 16
 _HURRY = 8
 # The share by which a frame moves the estimate of the usual change, and the most that it adds.
 _NOISE_GAIN, _NOISE_STEP = 0.2, 0.05
-_GLIMPSE = 160
 
 
 @dataclass(eq=False)
@@ -37,7 +37,7 @@ class _Follower:
         anchor: The latest one, at which the model's report was `at_anchor`.
         points: The model's latest.
         noise: The usual change of each point's patch between two frames.
-        glimpse: The face's region in the latest frame, to compare with after a jump.
+        glimpse: A copy of the face in the latest frame, to compare with after a jump.
         waited: The frames since the face was last looked for.
     """
 
@@ -47,7 +47,7 @@ class _Follower:
     at_anchor: Rows
     points: Points
     noise: NDArray[np.float32]
-    glimpse: Picture | None = None
+    glimpse: Look | None = None
     waited: int = 0
 
     @property
@@ -193,9 +193,11 @@ class CausalDriver(Driver):
         self, follower: _Follower, frame: Frame, region: Region, jump: NDArray[np.float32] | None
     ) -> Task[Anchor | None]:
         """The face's anchor in this frame, unless it has gone, or has become someone else's."""
-        looks = [self._maker.look(frame, region)]
+        looks = [self._maker.look(frame, region, once=jump is None)]
         if jump is not None and follower.waited > 1 and follower.glimpse:
-            looks.append(self._maker.look(Frame(0, 0, follower.glimpse), whole(follower.glimpse)))
+            looks.append(
+                self._maker.look(Frame(0, 0, follower.glimpse.picture), follower.glimpse.region)
+            )
         anchor, *glimpsed = yield from gather(looks)
         before = glimpsed[0] if glimpsed else follower.anchor
         if anchor is None or (jump is not None and before and not anchor.follows(before, jump)):
@@ -228,4 +230,15 @@ class CausalDriver(Driver):
 
     def _keep_glimpse(self, follower: _Follower, frame: Frame) -> None:
         if self._is_anchored:
-            follower.glimpse = Picture(follower.region.cut(frame.picture.pixels, _GLIMPSE))
+            follower.glimpse = _glimpse(frame.picture, follower.region)
+
+
+def _glimpse(picture: Picture, region: Region) -> Look | None:
+    """A region's pixels, copied, since a camera may write its next frame over them."""
+    reach = abs(region.axis) / 2
+    left, top = (max(int(middle - reach), 0) for middle in (region.centre.real, region.centre.imag))
+    pixels = picture.pixels[top : top + int(2 * reach), left : left + int(2 * reach)]
+    if min(pixels.shape[:2]) < 2:
+        return None
+    own = pixels.copy() if isinstance(pixels, np.ndarray) else pixels.clone()
+    return Look(Picture(own), Region(region.centre - complex(left, top), region.axis))
