@@ -26,6 +26,8 @@ _MOST_LOOKS = 3
 # The networks may take a face that is turned over for an upright one, but below these log odds.
 # An upright fit, which is the likelier, is given up only for one that is better by so much.
 _SURE, _UPRIGHT = 22.0, 8.0
+# The log odds that a face needs if no detector has seen it.
+_UNDETECTED = 5.0
 # A tile's side as a share of the picture's longer one, and the shortest side that is worth a look.
 _TILE, _SMALLEST_TILE = 0.4, 160
 # Where a face's region is under this share of the picture, there may be others too small to see.
@@ -146,6 +148,9 @@ class NetworkFinder:
             if more := (yield from self._confirmed(picture, views, regions)):
                 faces += more
                 break
+        if not (faces or known or glance):  # the detectors miss some faces that are cropped tightly
+            face = yield from self.look(picture, whole(picture))
+            faces = [face] if face and face.log_odds > _UNDETECTED else []
         faces.sort(key=lambda face: -abs(face.region.axis))
         return faces[: max(MAX_FACES - len(known), 0)]
 
