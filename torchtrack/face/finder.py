@@ -91,8 +91,8 @@ class Glance(NamedTuple):
 class Finder(Protocol):
     """What finds faces for a tracker."""
 
-    def look(self, picture: Picture, region: Region, *, once: bool = False) -> Task[Face | None]:
-        """The face that lies about in `region`. With `once`, a bad framing is not mended."""
+    def look(self, picture: Picture, region: Region, *, leeway: float = 1) -> Task[Face | None]:
+        """The face that lies about in `region`. `leeway` scales what counts as well framed."""
 
     def search(
         self, picture: Picture, known: Sequence[Region] = (), glance: Glance | None = None
@@ -124,8 +124,8 @@ class NetworkFinder:
     def __init__(self, device: torch.device) -> None:
         self._device = device
 
-    def look(self, picture: Picture, region: Region, *, once: bool = False) -> Task[Face | None]:
-        for _ in range(1 if once else _MOST_LOOKS):
+    def look(self, picture: Picture, region: Region, *, leeway: float = 1) -> Task[Face | None]:
+        for _ in range(_MOST_LOOKS):
             [(mesh, log_odds)] = yield from ask(
                 networks(self._device).mesh, [Look(picture, region)]
             )
@@ -133,8 +133,8 @@ class NetworkFinder:
                 return None
             face, shown = Face.of(mesh, log_odds), region
             region = face.region
-            is_centred = abs(region.centre - shown.centre) < _OFF_CENTRE * abs(region.axis)
-            if is_centred and abs(cmath.log(region.axis / shown.axis)) < _OFF_AXIS:
+            is_centred = abs(region.centre - shown.centre) < leeway * _OFF_CENTRE * abs(region.axis)
+            if is_centred and abs(cmath.log(region.axis / shown.axis)) < leeway * _OFF_AXIS:
                 break
         return face
 

@@ -55,8 +55,9 @@ _KINDS = {
     "lip_bottom": _Kind(doubt=0),
     "mouth": _Kind(doubt=0),
 }
-# The first frame's template has this weight at most. It fades in between these NCCs.
-_FIRST_WEIGHT, _UNLIKE, _ALIKE = 0.35, 0.3, 0.8
+# The most weight that the first frame's template has: between anchors, and where it alone holds off
+# drift. It fades in between these NCCs.
+_FIRST_WEIGHTS, _UNLIKE, _ALIKE = (0.25, 0.5), 0.3, 0.8
 # A measurement's error beyond its particles' spread: always, and for each unit of NCC below 1.
 _ERROR, _MISMATCH_ERROR = 0.2, 4.0
 # The particles that measure a first frame's bias. Their noise would last through the segment.
@@ -147,6 +148,7 @@ class Robust(Model[RobustState]):
         self._to_corner = self._windows - (_TEMPLATE // 2 + _REACH)
         self._to_origin = _TEMPLATE // 2 - self._windows
         self._rigidity, self._doubt = rigidity.to(device), doubt.view(-1, 1, 1).to(device)
+        self._first_weight = _FIRST_WEIGHTS[not config.rechecks]
         self._identity = torch.eye(2, device=device)
         self._watched = torch.tensor(WATCHED_POINTS, device=device) if config.rechecks else None
 
@@ -203,9 +205,7 @@ class Robust(Model[RobustState]):
     ) -> _Measurement:
         """Run each point's particle filter on its map of NCC."""
         likeness = (state.first * state.recent).sum(-1, keepdim=True)
-        weight = (
-            (likeness - _UNLIKE).mul_(_FIRST_WEIGHT / (_ALIKE - _UNLIKE)).clamp_(0, _FIRST_WEIGHT)
-        )
+        weight = (likeness - _UNLIKE).div_(_ALIKE - _UNLIKE).clamp_(0, 1).mul_(self._first_weight)
         # NCC is linear in the template, so one map scores the mixture of two.
         templates = (state.first - state.recent).mul_(weight).add_(state.recent)
         wanted = (expected + self._to_corner).round_()

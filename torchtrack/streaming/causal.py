@@ -193,7 +193,8 @@ class CausalDriver(Driver):
         self, follower: _Follower, frame: Frame, region: Region, jump: NDArray[np.float32] | None
     ) -> Task[Anchor | None]:
         """The face's anchor in this frame, unless it has gone, or has become someone else's."""
-        looks = [self._maker.look(frame, region, once=jump is None)]
+        # A routine anchor gets one look, however it was framed, so that no frame takes long.
+        looks = [self._maker.look(frame, region, leeway=np.inf if jump is None else 1)]
         if jump is not None and follower.waited > 1 and follower.glimpse:
             looks.append(
                 self._maker.look(Frame(0, 0, follower.glimpse.picture), follower.glimpse.region)

@@ -17,7 +17,7 @@ from torchtrack.streaming.smoother import Smoother
 
 # Variances, in percent of the eye distance, squared. A move's is this polynomial in the NCC by
 # which the point's patch changed; and so many times that for the mouth's corners, which slide.
-_MOVE, _CORNERS = (0.02, 30.0, 400.0), 2.5
+_MOVE, _CORNERS = (0.04, 20.0, 400.0), 4.0
 # An anchor's: for the points, and for their `motion`, in which the filter has the say.
 _ANCHOR = (1.0, 100.0)
 # The part of a segment's miss beyond this is the filter's fault, and adds to its moves' variance.
