@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -54,13 +54,18 @@ class _Follower:
     def region(self) -> Region:
         return self.tracklet.last.region
 
+    def has_jumped(self, frame: Frame, rows: Rows) -> bool:
+        """Whether a frame's report leaves it in doubt that this is still the same face."""
+        is_lost = frame.is_sudden or not rows["success"][0]
+        return bool(is_lost or is_jump(rows["change"][0], self.noise, frame.is_jolted))
+
 
 class CausalDriver(Driver):
     """Tracks with past anchors only.
 
     Args:
-        rechecks: Whether faces are looked for again. If not, each is one segment to the clip's end,
-        wanted: and the searches stop once there are this many.
+        rechecks: Whether faces are looked for again. If not, each is one segment to the clip's end.
+        wanted: Without `rechecks`, the searches stop once there are this many faces.
     """
 
     def __init__(self, *arguments: Any, rechecks: bool, wanted: int) -> None:
@@ -80,9 +85,8 @@ class CausalDriver(Driver):
     def advance(self, frames: Sequence[Frame]) -> Task[list[Sighting]]:
         sightings: list[Sighting] = []
         while frames:
-            size = frames[0].picture.size
             count = 1 if self.needs_thumbnails or self._given else _HOP
-            hop = list(takewhile(lambda frame, own=size: frame.picture.size == own, frames[:count]))  # type: ignore[misc]
+            hop = list(next(groupby(frames[:count], lambda frame: frame.picture.size))[1])
             sightings += yield from self._hop(hop)
             frames = frames[len(hop) :]
         return sightings
@@ -146,19 +150,9 @@ class CausalDriver(Driver):
         region = follower.anchor.region_at(follower.points) if is_held else follower.region
         anchor = None
         if self._is_anchored:
-            is_broken = (
-                frame.is_sudden
-                or not is_held
-                or is_jump(rows["change"][0], follower.noise, frame.is_jolted)
-            )
-            if is_broken or self._needs_anchor(follower, rows):
-                if not (
-                    anchor := (
-                        yield from self._anchor(
-                            follower, frame, region, rows["change"][0] if is_broken else None
-                        )
-                    )
-                ):
+            if self._needs_anchor(follower, frame, rows):
+                anchor = yield from self._anchor(follower, frame, region, rows)
+                if anchor is None:
                     return None
                 rows = rows | {"success": np.ones(1, bool)}
                 yield from self._restart(follower, anchor, None)
@@ -183,25 +177,24 @@ class CausalDriver(Driver):
         latest = {name: values[-1] for name, values in rows.items()}
         return self._filter.model.is_due(latest, follower.waited)
 
-    def _needs_anchor(self, follower: _Follower, rows: Rows) -> bool:
-        if follower.waited >= self._spacing:
+    def _needs_anchor(self, follower: _Follower, frame: Frame, rows: Rows) -> bool:
+        if follower.waited >= self._spacing or follower.has_jumped(frame, rows):
             return True
         alike = resemblance(rows["patches"][0], follower.at_anchor["patches"][0], follower.noise)
         return follower.waited > 1 and alike.min() < UNLIKE
 
     def _anchor(
-        self, follower: _Follower, frame: Frame, region: Region, jump: NDArray[np.float32] | None
+        self, follower: _Follower, frame: Frame, region: Region, rows: Rows
     ) -> Task[Anchor | None]:
         """The face's anchor in this frame, unless it has gone, or has become someone else's."""
+        has_jumped, glimpse = follower.has_jumped(frame, rows), follower.glimpse
         # A routine anchor gets one look, however it was framed, so that no frame takes long.
-        looks = [self._maker.look(frame, region, leeway=np.inf if jump is None else 1)]
-        if jump is not None and follower.waited > 1 and follower.glimpse:
-            looks.append(
-                self._maker.look(Frame(0, 0, follower.glimpse.picture), follower.glimpse.region)
-            )
+        looks = [self._maker.look(frame, region, leeway=1 if has_jumped else np.inf)]
+        if has_jumped and follower.waited > 1 and glimpse:
+            looks.append(self._maker.look(Frame(0, 0, glimpse.picture), glimpse.region))
         anchor, *glimpsed = yield from gather(looks)
         before = glimpsed[0] if glimpsed else follower.anchor
-        if anchor is None or (jump is not None and before and not anchor.follows(before, jump)):
+        if not anchor or (has_jumped and before and not anchor.follows(before, rows["change"][0])):
             return None
         # Of two that have come to follow one face, the one that had less far to go keeps it.
         own = anchor.face.region

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from statistics import median
 
 import numpy as np
 from numpy.typing import NDArray
@@ -71,11 +70,8 @@ class ClipTracker:
         self._count = numbers.stop
         shapes = [(*picture.size[::-1], picture.aspect) for picture in pictures]
         self._blocks.append((np.array(times, np.float64), np.array(shapes)))
-        if (
-            self._driver.needs_thumbnails
-            if self._driver
-            else self._given is None or self._engine.rechecks
-        ):
+        may_search = self._given is None or self._engine.rechecks
+        if self._driver.needs_thumbnails if self._driver else may_search:
             frames = self._scene.observe(frames)
         self._driver = self._driver or (yield from self._make_driver(frames[0]))
         sightings = yield from self._driver.advance(frames)
@@ -108,23 +104,9 @@ class ClipTracker:
         note = f"at most {MAX_FACES} faces are followed" if len(people) == MAX_FACES else self._note
         info = replace(info, faces=len(people) * (not given or engine.rechecks), note=note)
         face = engine.config.face
-        chosen: Sequence[Person | None] = (
-            people if face == "all" else people[0 if given else int(face) :][:1]
-        )
-        results = []
-        for person in chosen or [None]:
-            misses = (
-                [miss for each, _ in person.tracklets for miss in each.misses] if person else []
-            )
-            results.append(
-                lay_out(
-                    person,
-                    self._points,
-                    timing,
-                    replace(info, miss=median(misses) if misses else None),
-                )
-            )
-        return results
+        chosen = people if face == "all" else people[0 if given else int(face) :][:1]
+        results = [lay_out(person, self._points, timing, info) for person in chosen]
+        return results or [lay_out(Person(), self._points, timing, info)]
 
     def _make_driver(self, first: Frame) -> Task[Driver]:
         engine, maker = self._engine, AnchorMaker(self._engine.finder)

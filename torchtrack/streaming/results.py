@@ -1,5 +1,7 @@
 """Laying out a person's tracklets over all of a clip's frames."""
 
+from dataclasses import replace
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -51,12 +53,12 @@ class Followed(NamedTuple):
     info: ClipInfo
 
 
-def lay_out(person: Person | None, points: int, timing: Timing, info: ClipInfo) -> Followed:
-    """A person's result; or, for None, that of a face that was never found."""
+def lay_out(person: Person, points: int, timing: Timing, info: ClipInfo) -> Followed:
+    """A person's result. One with no tracklets stands for a face that was never found."""
     count = len(timing.timestamps)
     rows: Rows = {"success": np.zeros(count, bool), "shot": np.zeros(count, np.int64)}
     sampled: dict[str, list] = {}
-    for tracklet, shot in person.tracklets if person else ():
+    for tracklet, shot in person.tracklets:
         end = max(tracklet.last.number + 1 - timing.first, 0)
         begin = max(tracklet.first.number - timing.first, 0)
         rows["shot"][begin:] = shot
@@ -79,7 +81,9 @@ def lay_out(person: Person | None, points: int, timing: Timing, info: ClipInfo) 
         for name, pairs in sampled.items()
         if (kept := [pair for pair in pairs if success[pair[0] - timing.first]])
     }
-    return Followed(rows, samples, len(person.tracklets) if person else 0, points, timing, info)
+    misses = [miss for tracklet, _ in person.tracklets for miss in tracklet.misses]
+    info = replace(info, miss=median(misses) if misses else None)
+    return Followed(rows, samples, len(person.tracklets), points, timing, info)
 
 
 def _in_frame(points: NDArray[np.floating], sizes: NDArray[np.integer]) -> NDArray[np.bool_]:

@@ -61,8 +61,6 @@ class Tracker(ABC, Generic[R]):
         self._live: ClipTracker | None = None
         self._live_frames = 0
         self._filter(NUM_POINTS)
-        # Freeing one large block makes glibc keep, rather than unmap, the step's temporaries.
-        torch.empty(30 << 20, dtype=torch.uint8)
 
     @abstractmethod
     def _make_model(self, points: int) -> Model:
@@ -118,7 +116,7 @@ class Tracker(ABC, Generic[R]):
             )
         if isinstance(points, Tensor):
             points = points.detach().cpu().numpy()
-        pairs = zip(clips, repeat(None) if points is None else points, strict=False)
+        pairs = zip(clips, repeat(None) if points is None else points, strict=points is not None)
         cores = core_share()
         is_cpu = self.device.type == "cpu"
         with ThreadPoolExecutor(2 * min(cores, 16)) as threads:
@@ -153,16 +151,11 @@ class Tracker(ABC, Generic[R]):
     @contextmanager
     def _settings(self) -> Iterator[None]:
         """Also gives torch and NumPy one thread each. On such small arrays, more only spin."""
-        with (
-            self._selected(),
-            _libraries().limit(limits=1, user_api="blas"),
-            ExitStack() as restore,
-        ):
-            if (
-                before := torch.get_num_threads()
-            ) > 1:  # setting it empties the convolutions' cache
+        before = torch.get_num_threads()
+        with self._selected(), _libraries().limit(limits=1, user_api="blas"), ExitStack() as undo:
+            if before > 1:  # setting it empties the convolutions' cache
                 torch.set_num_threads(1)
-                restore.callback(torch.set_num_threads, before)
+                undo.callback(torch.set_num_threads, before)
             yield
 
     def _start(self, frame: Any, points: Any) -> R | list[R]:

@@ -41,7 +41,7 @@ class End(NamedTuple):
 
 
 def _without_glimpses(visible: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """A part that shows for just a frame or two, and is otherwise hidden there, counts as hidden."""
+    """A part that shows for just a frame or two, beside hidden ones, counts as hidden."""
     if len(visible) < 3:
         return visible
     padded = np.pad(visible, ((2, 2), (0, 0)))
