@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from torchtrack.tracks import PartTracks as PartTracks
     from torchtrack.tracks import Tracks as Tracks
 
-__version__ = "0.1.1"
+__version__ = "0.2.0"
 
 # Imported on first use, so that `torchtrack --help` does not wait for torch.
 _HOMES = {

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import asdict, dataclass, fields
 from math import inf
 from numbers import Integral, Real
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from torchtrack.errors import InputError
 
@@ -77,6 +77,15 @@ class TrackerConfig:
         if self.batch_size is not None:
             check_count("batch_size", self.batch_size, 1, 65_536)
 
+    def changed(self, **settings: Any) -> Self:
+        """With other settings. A number of particles that was the default follows the method.
+
+        >>> PointConfig().changed(method="thesis").num_particles
+        96
+        """
+        usual = {"num_particles": None} if self.num_particles == self._usual_particles() else {}
+        return make_config(type(self), asdict(self) | usual | settings)
+
     def _usual_particles(self) -> int:
         return PARTICLES["thesis"]
 
@@ -130,15 +139,6 @@ class PointConfig(TrackerConfig):
         check_choice("method", self.method, METHODS)
         check_choice("proposal", self.proposal, ("normal", "triangular"))
         check_choice("sampling", self.sampling, ("bounded", "reject"))
-
-    def changed(self, **settings: Any) -> "PointConfig":
-        """With other settings. A number of particles that was the default follows the method.
-
-        >>> PointConfig().changed(method="thesis").num_particles
-        96
-        """
-        usual = {"num_particles": None} if self.num_particles == self._usual_particles() else {}
-        return make_config(PointConfig, asdict(self) | usual | settings)
 
     def _usual_particles(self) -> int:
         return PARTICLES.get(self.method, 1)

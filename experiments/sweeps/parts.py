@@ -113,14 +113,19 @@ def run(
     seen = _cached(job, "network", record, lambda: part_references.network_points(clip))
     true, gaps = part_references.true_boxes(marks, seen), _gaps(seen)
 
-    settings = {name: asdict(job.tracker) | changes for name, changes in shipped.items()}
+    settings = {name: asdict(job.tracker.changed(**changes)) for name, changes in shipped.items()}
     flat = {"model": str(_once(job, "blind.npz", Record.of({}), _save_blind_model))}
-    settings |= {name: asdict(job.tracker) | flat | changes for name, changes in blind.items()}
+    settings |= {
+        name: asdict(job.tracker.changed(**flat | changes)) for name, changes in blind.items()
+    }
     if paper:
         imm = Record.of({}, **{path.name: path for path in sorted((data / "imm").glob("*.asf"))})
         model = _once(job, "imm.npz", imm, lambda path: train_parts(data / "imm", path))
-        protocol = asdict(job.tracker) | {"detector": "adaboost", "model": str(model)}
-        settings = {name: protocol | changes for name, changes in paper.items()} | settings
+        protocol = {"detector": "adaboost", "model": str(model)}
+        settings = {
+            name: asdict(job.tracker.changed(**protocol | changes))
+            for name, changes in paper.items()
+        } | settings
 
     rows: list[Row] = []
     scores, wins = {}, {}
