@@ -8,6 +8,7 @@ job gets one batch from all faces of all clips.
 from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Executor
 from itertools import islice
+from math import ceil
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -36,14 +37,20 @@ def ask(job: Job, items: Iterable[Any]) -> Task[Sequence[Any]]:
     return results
 
 
+def split_evenly(items: list[T], most: int) -> list[list[T]]:
+    """The fewest runs of at most so many items, of about equal lengths.
+
+    >>> split_evenly([1, 2, 3, 4, 5], 4)
+    [[1, 2, 3], [4, 5]]
+    """
+    length = ceil(len(items) / ceil(len(items) / most))
+    return [items[first : first + length] for first in range(0, len(items), length)]
+
+
 def share_out(threads: Executor, count: int, job: Job, items: list[Any]) -> list[Any]:
     """A job's results from up to `count` threads, this one among them, if it has items enough."""
     parts = min(count, len(items) // getattr(job, "grain", len(items)))
-    if parts < 2:
-        return list(job(items))
-    first, *rest = (
-        items[len(items) * at // parts : len(items) * (at + 1) // parts] for at in range(parts)
-    )
+    first, *rest = split_evenly(items, ceil(len(items) / max(parts, 1)))
     others = [threads.submit(job, part) for part in rest]
     return [*job(first), *(result for other in others for result in other.result())]
 

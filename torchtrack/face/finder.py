@@ -92,7 +92,7 @@ class Finder(Protocol):
     """What finds faces for a tracker."""
 
     def look(self, picture: Picture, region: Region, *, leeway: float = 1) -> Task[Face | None]:
-        """The face that lies about in `region`. `leeway` scales what counts as well framed."""
+        """The face about in `region`. `leeway` scales how well the first look must frame it."""
 
     def search(
         self, picture: Picture, known: Sequence[Region] = (), glance: Glance | None = None
@@ -136,6 +136,7 @@ class NetworkFinder:
             is_centred = abs(region.centre - shown.centre) < leeway * _OFF_CENTRE * abs(region.axis)
             if is_centred and abs(cmath.log(region.axis / shown.axis)) < leeway * _OFF_AXIS:
                 break
+            leeway = max(leeway, 1)
         return face
 
     def search(

@@ -13,13 +13,14 @@ from torchtrack.face.crop import Region, cut_colour
 from torchtrack.face.tflite import Network
 from torchtrack.face.weights import DETECTOR, FAR_DETECTOR, REFINED_MESH, read_network
 from torchtrack.io.picture import Picture
+from torchtrack.tasks import split_evenly
 
 Mesh = NDArray[np.float32]
 # A face's region is this much larger than the face.
 MARGIN = 1.5
 # The middle of a crop in the mesh's coordinates, where mirrored crops give mirrored meshes.
 _MESH_CENTRE = 95.75
-_BATCH = {"cpu": 8}
+_BATCH = {"cpu": 12}
 
 
 class Look(NamedTuple):
@@ -54,9 +55,9 @@ class _Inference:
 
     @torch.inference_mode()
     def _rows(self, looks: list[Look]) -> NDArray[np.float32]:
-        count, rows = _BATCH.get(self._device.type, 256), []
-        for first in range(0, len(looks), count):
-            images = np.stack([cut_colour(*look, self.size) for look in looks[first:][:count]])
+        rows = []
+        for batch in split_evenly(looks, _BATCH.get(self._device.type, 256)):
+            images = np.stack([cut_colour(*look, self.size) for look in batch])
             rows.append(self.forward(torch.from_numpy(images).to(self._device, non_blocking=True)))
         return torch.cat(rows).cpu().numpy()
 

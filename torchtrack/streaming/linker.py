@@ -138,11 +138,8 @@ class Linker:
         is_astray = link.misses.mean() > _ASTRAY
         if steps > 1:
             return None if is_astray else link
-        return (
-            None
-            if (is_broken or is_astray) and not end.follows(anchor, rows["change"][1])
-            else link
-        )
+        is_doubted = is_broken or is_astray
+        return link if not is_doubted or end.follows(anchor, rows["change"][1]) else None
 
     def _refine(self, link: Link) -> Task[None]:
         """Add anchors where the filter may have missed what the eyes or the lips did."""

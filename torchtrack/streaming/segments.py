@@ -12,7 +12,7 @@ from torchtrack.io.picture import Picture
 from torchtrack.streaming.croppers import cut_crops
 from torchtrack.streaming.model import Model, Rows, map_state
 from torchtrack.streaming.stepper import Stepper, make_stepper
-from torchtrack.tasks import Task, ask, patience
+from torchtrack.tasks import Task, ask, patience, split_evenly
 
 
 class Progress(NamedTuple):
@@ -82,13 +82,13 @@ class Filter:
     def _in_batches(self, work: Callable[[list], list[Progress]], items: list) -> list[Progress]:
         results: list[Progress] = []
         while left := len(items) - len(results):
-            count = -(-left // -(-left // self.limit))
+            batch = split_evenly(items[-left:], self.limit)[0]
             try:
-                results += work(items[len(results) :][:count])
+                results += work(batch)
             except torch.OutOfMemoryError:
-                if count == 1:
+                if len(batch) == 1:
                     raise
-                self.limit, self._stepper = count // 2, None
+                self.limit, self._stepper = len(batch) // 2, None
         return results
 
     def _start_batch(self, starts: list[_Start]) -> list[Progress]:
