@@ -20,7 +20,7 @@ from sklearn.svm import SVC
 
 from experiments.models import ferplus
 from experiments.models.covered_faces import Example, make_examples, portraits
-from experiments.models.thinning import decisions, thin
+from experiments.models.thinning import decisions, probabilities, thin
 from torchtrack.face import visibility
 from torchtrack.face.visibility import Floats
 from torchtrack.io.picture import Picture
@@ -157,7 +157,8 @@ def fit_visibility(folder: Path, cache: Path | None = None) -> ModelFile:
             groups.append(_rows(real, _features(real, grids), parts))
         rows = Rows(*map(np.concatenate, zip(*groups, strict=True)))
         svm = _fit(rows, _PRIORS[name])
-        svms[name] = thin(svm, torch.from_numpy(rows.features), _VECTORS, steps=2000)
+        features = torch.from_numpy(rows.features)
+        svms[name] = thin(svm, features, probabilities(svm, features), _VECTORS, steps=2000)
     return ModelFile("visibility", svms, {"grids": grids})
 
 
