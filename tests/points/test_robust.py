@@ -56,7 +56,7 @@ def test_dudek_is_tracked_through_the_hand_and_the_glasses(data):
     assert figures["median error"] <= 2.81
     assert figures["motion error"] <= 0.43
     assert not (tracks.eyes_visible & tracks.mouth_visible)[206:210].any()
-    assert tracks.confidence[206:210].max() < 0.5
+    assert tracks.confidence[206:210].max() <= 0.6 < tracks.confidence.median()
     assert not tracks.shot.any()
 
 

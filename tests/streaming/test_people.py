@@ -114,3 +114,25 @@ def test_real_people_with_their_hands_and_heads_in_motion(data):
     for tracks in tt.PointTracker(device="cpu").track(sorted(data.glob("gestures/*.mkv"))):
         assert tracks.success.float().mean() >= 0.9
         assert not tracks.shot.any()
+
+
+@BOTH_WAYS
+@pytest.mark.parametrize("fault", ["blur", "flash", "dim and noisy"])
+def test_a_poor_picture_is_no_cut(fault, causal, actors, stage, off):
+    frames, truths = stage(30, (240, 480)), []
+    for index, actor in enumerate(actors[10:12]):
+        places = 120 + 240 * index + 120j + 30 * np.sin(np.arange(30) / 8)
+        truths.append(
+            [actor.draw(*each, 62 - 6 * index) for each in zip(frames, places, strict=True)]
+        )
+    if fault == "blur":
+        frames[17] = cv2.blur(frames[17], (15, 1))
+    elif fault == "flash":
+        frames[np.r_[:17, 19:30]] //= 2
+    else:
+        noise = np.random.default_rng(0).normal(0, 7, frames.shape)
+        frames = (frames * 0.22 + noise).clip(0, 255).astype(np.uint8)
+    faces = sorted(everyone(frames, causal=causal), key=lambda face: face.points[0, 0, 0])
+    for face, truth in zip(faces, truths, strict=True):
+        assert not face.shot.any()
+        assert off(face, truth).max() < 15

@@ -35,12 +35,18 @@ WATCHED_POINTS = tuple(
 _PARTS = np.array([[1 / 2, 1 / 2, 0, 0, 0, 0], [0, 0, 1 / 4, 1 / 4, 1 / 4, 1 / 4]], np.float32).T
 # A part is unlike an anchor's below this NCC, as a share of what noise leaves between two frames.
 UNLIKE = 0.88
-# The face has jumped where its patches' mean change from the frame before is above the first of
-# these: plus twice the usual change, up to the second, unless the whole picture has changed too.
-_JUMP, _NOISE_ALLOWANCE = 0.1, 0.15
+# Noise is taken to leave at least this NCC. What changes a patch more is passing over it.
+_NOISIEST = 0.7
+# If, after a jump, the mesh's log odds are below these, something has come before the face.
+_OBSCURED = 10.0
+# The face has jumped where its patches' mean change from the frame before is above this: plus twice
+# the usual change, unless the whole picture has changed too.
+_JUMP = 0.1
 # Two frames in a row show one person if their likeness is at least this, or if a fifth of the
 # points' patches changed by less than this.
 SAME_PERSON, _UNCHANGED = 0.8, 0.035
+# A face that is so many times less sharp than in the next frame is blurred, and proves no cut.
+_BLURRED = 1.4
 _EYE_DISTANCE = 0.34
 
 
@@ -76,13 +82,20 @@ class Anchor:
             *(as_complex(own[:NUM_POINTS]) for own in (self.points, points))
         )
 
+    def note_jump(self) -> None:
+        """Take in that the face's looks have jumped since the frame before."""
+        self.visible = self.visible & (self.face.log_odds >= _OBSCURED)
+
     def follows(self, before: "Anchor", change: NDArray[np.float32]) -> bool:
         """Whether this is the person of the frame before, though the points' patches `change`d."""
         if self.signature is None or before.signature is None:
             return True
         if not (self.visible & before.visible).all() or np.quantile(change, 0.2) < _UNCHANGED:
             return True
-        return likeness(self.signature, before.signature) >= SAME_PERSON
+        sharpness = sorted(each.sharpness for each in (self.signature, before.signature))
+        is_jolted = max(self.frame, before.frame, key=lambda frame: frame.number).is_jolted
+        is_blurred = sharpness[1] > _BLURRED * sharpness[0] and not is_jolted
+        return is_blurred or likeness(self.signature, before.signature) >= SAME_PERSON
 
 
 def resemblance(patches: NDArray[np.float32], other: NDArray[np.float32], noise: Any) -> Any:
@@ -93,12 +106,12 @@ def resemblance(patches: NDArray[np.float32], other: NDArray[np.float32], noise:
     # This is their NCC, except that two flat patches are alike.
     differences = patches - other
     alike = 1 - np.einsum("...k,...k->...", differences, differences) / 2
-    return (alike / np.maximum(1 - noise[list(WATCHED_POINTS)], 0.3)) @ _PARTS
+    return (alike / np.maximum(1 - noise[list(WATCHED_POINTS)], _NOISIEST)) @ _PARTS
 
 
 def is_jump(change: NDArray[np.float32], noise: NDArray[np.float32], is_jolted: Any) -> Any:
     """Which frames' changes (..., P) of the points are too sudden to be taken on trust."""
-    allowance = min(2 * noise.mean(), _NOISE_ALLOWANCE) * np.logical_not(is_jolted)
+    allowance = 2 * noise.mean() * np.logical_not(is_jolted)
     return change.mean(-1) > _JUMP + allowance
 
 

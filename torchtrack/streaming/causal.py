@@ -56,8 +56,7 @@ class _Follower:
 
     def has_jumped(self, frame: Frame, rows: Rows) -> bool:
         """Whether a frame's report leaves it in doubt that this is still the same face."""
-        is_lost = frame.is_sudden or not rows["success"][0]
-        return bool(is_lost or is_jump(rows["change"][0], self.noise, frame.is_jolted))
+        return frame.is_sudden or bool(is_jump(rows["change"][0], self.noise, frame.is_jolted))
 
 
 class CausalDriver(Driver):
@@ -150,6 +149,8 @@ class CausalDriver(Driver):
         region = follower.anchor.region_at(follower.points) if is_held else follower.region
         anchor = None
         if self._is_anchored:
+            if frame.number == follower.tracklet.first.number + 1 and not frame.is_jolted:
+                follower.noise = rows["change"][0].copy()
             if self._needs_anchor(follower, frame, rows):
                 anchor = yield from self._anchor(follower, frame, region, rows)
                 if anchor is None:
@@ -178,7 +179,11 @@ class CausalDriver(Driver):
         return self._filter.model.is_due(latest, follower.waited)
 
     def _needs_anchor(self, follower: _Follower, frame: Frame, rows: Rows) -> bool:
-        if follower.waited >= self._spacing or follower.has_jumped(frame, rows):
+        if (
+            follower.waited >= self._spacing
+            or not rows["success"][0]
+            or follower.has_jumped(frame, rows)
+        ):
             return True
         alike = resemblance(rows["patches"][0], follower.at_anchor["patches"][0], follower.noise)
         return follower.waited > 1 and alike.min() < UNLIKE
@@ -188,14 +193,17 @@ class CausalDriver(Driver):
     ) -> Task[Anchor | None]:
         """The face's anchor in this frame, unless it has gone, or has become someone else's."""
         has_jumped, glimpse = follower.has_jumped(frame, rows), follower.glimpse
+        is_routine = rows["success"][0] and not has_jumped
         # A routine anchor gets one look, however it was framed, so that no frame takes long.
-        looks = [self._maker.look(frame, region, leeway=1 if has_jumped else np.inf)]
+        looks = [self._maker.look(frame, region, leeway=np.inf if is_routine else 1)]
         if has_jumped and follower.waited > 1 and glimpse:
             looks.append(self._maker.look(Frame(0, 0, glimpse.picture), glimpse.region))
         anchor, *glimpsed = yield from gather(looks)
         before = glimpsed[0] if glimpsed else follower.anchor
         if not anchor or (has_jumped and before and not anchor.follows(before, rows["change"][0])):
             return None
+        if has_jumped:
+            anchor.note_jump()
         # Of two that have come to follow one face, the one that had less far to go keeps it.
         own = anchor.face.region
         rivals = [each for each in self._followers if each.region.overlaps(own)]

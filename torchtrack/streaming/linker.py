@@ -52,6 +52,7 @@ class Linker:
         ends = {self._first, self._last, *self._cuts, *(number - 1 for number in self._cuts)}
         self._keys = (regular | ends) & self._frames.keys()
         self._searched: set[int] = set()
+        self._noise: np.ndarray | None = None
         self._tried: set[tuple[Anchor, int]] = set()
 
     def run(self, known: Sequence[Anchor], *, is_searched: bool) -> Task[None]:
@@ -113,20 +114,23 @@ class Linker:
         state, first = yield from self._filter.start(anchor.frame.picture, anchor.points)
         _, rest = yield from self._filter.track(state, pictures, numbers[0])
         rows = {name: np.concatenate([first[name], rest[name]]) for name in rest}
-        noise = np.sort(rest["change"], 0)[(len(numbers) - 1) // 2] * (len(numbers) > 2)
+        if len(numbers) > 2:  # a shorter segment has no usual change of its own
+            self._noise = np.sort(rest["change"], 0)[(len(numbers) - 1) // 2]
+        noise = np.zeros_like(rest["change"][0]) if self._noise is None else self._noise
         is_jolted = [self._frames[max(number, number - way)].is_jolted for number in numbers]
-        is_broken = ~rest["success"] | is_jump(rest["change"], noise, is_jolted)
-        is_broken[-1] |= max(numbers[-1], numbers[-1] - way) in self._cuts
+        jumps = is_jump(rest["change"], noise, is_jolted)
+        jumps[-1] |= max(numbers[-1], numbers[-1] - way) in self._cuts
+        is_broken = jumps | ~rest["success"]
         reach = max(int(is_broken.argmax()), 1) if is_broken.any() else len(numbers)
         while reach:
             reached = sliced(rows, slice(reach + 1))
-            if link := (yield from self._arrive(anchor, way, reached, noise, is_broken[0])):
+            if link := (yield from self._arrive(anchor, way, reached, noise, jumps[0])):
                 self._add(link)
                 return
             reach //= 2
 
     def _arrive(
-        self, anchor: Anchor, way: int, rows: Rows, noise: np.ndarray, is_broken: bool
+        self, anchor: Anchor, way: int, rows: Rows, noise: np.ndarray, has_jumped: bool
     ) -> Task[Link | None]:
         """The link to the face that is where these reports end, if they can be trusted."""
         steps = len(rows["points"]) - 1
@@ -138,8 +142,11 @@ class Linker:
         is_astray = link.misses.mean() > _ASTRAY
         if steps > 1:
             return None if is_astray else link
-        is_doubted = is_broken or is_astray
-        return link if not is_doubted or end.follows(anchor, rows["change"][1]) else None
+        if has_jumped or is_astray:
+            if not end.follows(anchor, rows["change"][1]):
+                return None
+            end.note_jump()
+        return link
 
     def _refine(self, link: Link) -> Task[None]:
         """Add anchors where the filter may have missed what the eyes or the lips did."""

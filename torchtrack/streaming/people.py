@@ -14,6 +14,8 @@ from torchtrack.streaming.tracklet import Tracklet
 _LONGEST_GAP = 1.0
 # From this likeness on, looks speak for one person. At `SAME_PERSON` they count as half a place.
 _SOME_LIKENESS = 0.7
+# Above this nearness, a face has hardly moved or changed its size.
+_SAME_PLACE = 0.85
 
 
 @dataclass(eq=False)
@@ -41,9 +43,12 @@ class Person:
     def affinity(self, tracklet: Tracklet) -> float:
         """Above 0 if the tracklet begins about where this person was, or looks like them."""
         alike = (self._likeness(tracklet) - _SOME_LIKENESS) / (SAME_PERSON - _SOME_LIKENESS) / 2
-        if self.is_before_cut(tracklet):  # whoever is there now may well be in the same place
-            return alike if alike >= 0.5 else self._nearness(tracklet) * (self._gap(tracklet) > 1)
-        return max(alike, 0) + self._nearness(tracklet)
+        near = self._nearness(tracklet)
+        if not self.is_before_cut(tracklet):
+            return max(alike, 0) + near
+        # Right after a cut, whoever is there now may well be in about the same place.
+        is_in_place = self._gap(tracklet) > 1 or near > _SAME_PLACE
+        return alike * (alike >= 0.5) + near * is_in_place
 
     def _gap(self, tracklet: Tracklet) -> int:
         return tracklet.first.number - self.latest.last.number

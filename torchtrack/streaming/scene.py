@@ -20,6 +20,8 @@ _CELLS = 28
 # A change is the mean difference of two thumbnails over their contrast. Above this it is a jolt,
 # which in a video is sudden only if it is also this many times the recent changes.
 _JOLT, _SPIKE = 0.15, 3.0
+# A mean difference of up to so many grey levels may be a dim picture's noise, and counts as none.
+_NOISE = 6.0
 # A cell that has changed by this share of the contrast, or these grey levels, may hold a new face.
 _NEW_SHARE, _NEW_LEVELS = 0.3, 6
 # The seconds between searches while there is a face, and while there is none.
@@ -83,7 +85,7 @@ class Scene:
             series = np.concatenate([before[None], thumbnails])
             contrasts = series.std((1, 2)) + 4
             changes = abs(np.diff(series, axis=0)).mean((1, 2))
-            changes /= np.maximum(contrasts[1:], contrasts[:-1])
+            changes *= (changes > _NOISE) / np.maximum(contrasts[1:], contrasts[:-1])
             for frame, thumbnail, change in zip(own, thumbnails, changes.tolist(), strict=True):
                 is_sudden = size != self._size or (
                     change > _JOLT and (self._is_photos or change > _SPIKE * median(self._changes))
