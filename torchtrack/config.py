@@ -95,6 +95,11 @@ class TrackerConfig:
         return self.reanchor
 
     @property
+    def is_anchored(self) -> bool:
+        """Whether it tracks from one anchor to the next, and the network decides on success."""
+        return self.rechecks
+
+    @property
     def takes_own_points(self) -> bool:
         """Whether any number of points may be given, in place of the 18."""
         return False
@@ -175,8 +180,11 @@ class PartConfig(TrackerConfig):
         check_choice("scoring", self.scoring, ("mean", "product"))
 
     def _usual_particles(self) -> int:
-        is_anchored = self.reanchor and self.detector == "network"
-        return PARTICLES.get(self.mode, 1) if is_anchored else PARTICLES["best"]
+        return PARTICLES["joint" if self.is_anchored else "best"]
+
+    @property
+    def is_anchored(self) -> bool:
+        return self.reanchor and self.mode == "joint" and self.detector == "network"
 
 
 C = TypeVar("C", bound=TrackerConfig)

@@ -73,8 +73,7 @@ class Joint(Model[JointState]):
     def __init__(self, config: PartConfig, model: ModelFile, device: torch.device) -> None:
         self._head = Robust(config, device)
         self.crop_size = self._head.crop_size
-        self.takes_anchors = config.detector == "network"
-        self._is_checked = self.takes_anchors and config.reanchor
+        self._is_checked = config.is_anchored
         self._is_shift = torch.tensor([[1.0], [1], [0], [0]], device=device)
         self._owners = torch.tensor(POINT_OWNERS, device=device)
         parts = range(len(PART_NAMES))

@@ -120,7 +120,7 @@ def _mean(values: Tensor) -> Tensor:
 class Robust(Model[RobustState]):
     """Tracks the 18 points and `own` more. See docs/tracking.md."""
 
-    takes_anchors = can_compile = True
+    can_compile = True
 
     def __init__(
         self, config: TrackerConfig, device: torch.device, *, own: int = 0, describes: bool = False
@@ -148,9 +148,9 @@ class Robust(Model[RobustState]):
         self._to_corner = self._windows - (_TEMPLATE // 2 + _REACH)
         self._to_origin = _TEMPLATE // 2 - self._windows
         self._rigidity, self._doubt = rigidity.to(device), doubt.view(-1, 1, 1).to(device)
-        self._first_weight = _FIRST_WEIGHTS[not config.rechecks]
+        self._first_weight = _FIRST_WEIGHTS[not config.is_anchored]
         self._identity = torch.eye(2, device=device)
-        self._watched = torch.tensor(WATCHED_POINTS, device=device) if config.rechecks else None
+        self._watched = torch.tensor(WATCHED_POINTS, device=device) if config.is_anchored else None
 
     def place(self, points: Tensor) -> Tensor:
         face = points[:, :NUM_POINTS]

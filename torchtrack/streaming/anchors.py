@@ -45,8 +45,8 @@ _JUMP = 0.1
 # Two frames in a row show one person if their likeness is at least this, or if a fifth of the
 # points' patches changed by less than this.
 SAME_PERSON, _UNCHANGED = 0.8, 0.035
-# A face that is so many times less sharp than in the next frame is blurred, and proves no cut.
-_BLURRED = 1.4
+# A face so many times less sharp than in the next frame is blurred, and needs less likeness.
+_BLURRED, _SAME_IF_BLURRED = 1.4, 0.6
 _EYE_DISTANCE = 0.34
 
 
@@ -95,7 +95,8 @@ class Anchor:
         sharpness = sorted(each.sharpness for each in (self.signature, before.signature))
         is_jolted = max(self.frame, before.frame, key=lambda frame: frame.number).is_jolted
         is_blurred = sharpness[1] > _BLURRED * sharpness[0] and not is_jolted
-        return is_blurred or likeness(self.signature, before.signature) >= SAME_PERSON
+        least = _SAME_IF_BLURRED if is_blurred else SAME_PERSON
+        return likeness(self.signature, before.signature) >= least
 
 
 def resemblance(patches: NDArray[np.float32], other: NDArray[np.float32], noise: Any) -> Any:

@@ -64,13 +64,14 @@ class CausalDriver(Driver):
 
     Args:
         rechecks: Whether faces are looked for again. If not, each is one segment to the clip's end.
+        is_anchored: Whether those looks are anchors. If not, the model says when one is due.
         wanted: Without `rechecks`, the searches stop once there are this many faces.
     """
 
-    def __init__(self, *arguments: Any, rechecks: bool, wanted: int) -> None:
+    def __init__(self, *arguments: Any, rechecks: bool, is_anchored: bool, wanted: int) -> None:
         super().__init__(*arguments)
         self._rechecks, self._wanted = rechecks, 1 if self._given else wanted
-        self._is_anchored = rechecks and self._filter.model.takes_anchors
+        self._is_anchored = is_anchored
         self._followers: list[_Follower] = []
         self._people = People()
 

@@ -32,7 +32,6 @@ class Engine:
 
     Attributes:
         filters: Gives the particle filter for so many points.
-        rechecks: Whether faces are looked for again after their first frame.
         is_causal: Whether no later frame may be used.
     """
 
@@ -40,12 +39,7 @@ class Engine:
     finder: Finder
     filters: Callable[[int], Filter]
     describer: Describer | None
-    rechecks: bool
     is_causal: bool
-
-    @property
-    def is_anchored(self) -> bool:
-        return self.rechecks and self.filters(NUM_POINTS).model.takes_anchors
 
 
 class ClipTracker:
@@ -70,7 +64,7 @@ class ClipTracker:
         self._count = numbers.stop
         shapes = [(*picture.size[::-1], picture.aspect) for picture in pictures]
         self._blocks.append((np.array(times, np.float64), np.array(shapes)))
-        may_search = self._given is None or self._engine.rechecks
+        may_search = self._given is None or self._engine.config.rechecks
         if self._driver.needs_thumbnails if self._driver else may_search:
             frames = self._scene.observe(frames)
         self._driver = self._driver or (yield from self._make_driver(frames[0]))
@@ -92,7 +86,7 @@ class ClipTracker:
         """The wanted face's frames, or those of each face, by number."""
         assert self._driver is not None
         people, engine = list(self._driver.people()), self._engine
-        if len(people) > 1 and engine.rechecks and not engine.is_causal:
+        if len(people) > 1 and engine.config.rechecks and not engine.is_causal:
             people.sort(key=prominence, reverse=True)
         if given := self._driver.given_tracklet:
             self._marked = self._marked or next(
@@ -102,7 +96,7 @@ class ClipTracker:
         times, shapes = (np.concatenate(each) for each in zip(*self._blocks, strict=True))
         timing = Timing(self._count - len(times), times, shapes[:, :2], shapes[:, 2].astype("f4"))
         note = f"at most {MAX_FACES} faces are followed" if len(people) == MAX_FACES else self._note
-        info = replace(info, faces=len(people) * (not given or engine.rechecks), note=note)
+        info = replace(info, faces=len(people) * (not given or engine.config.rechecks), note=note)
         face = engine.config.face
         chosen = people if face == "all" else people[0 if given else int(face) :][:1]
         results = [lay_out(person, self._points, timing, info) for person in chosen]
@@ -110,10 +104,10 @@ class ClipTracker:
 
     def _make_driver(self, first: Frame) -> Task[Driver]:
         engine, maker = self._engine, AnchorMaker(self._engine.finder)
-        rechecks, given = engine.rechecks, None
+        rechecks, given = engine.config.rechecks, None
         if self._given is not None:
             points = widen(self._given, first.picture.aspect)
-            if engine.is_anchored:
+            if engine.config.is_anchored:
                 given = yield from self._given_anchor(first, points, maker)
                 rechecks = given is not None
             if given is None:
@@ -122,10 +116,11 @@ class ClipTracker:
             given.is_exact = True
             self._points = len(given.points)
         shared = self._scene, maker, engine.filters(self._points), self._fps, given
-        if rechecks and engine.is_anchored and not engine.is_causal:
+        if rechecks and engine.config.is_anchored and not engine.is_causal:
             return OfflineDriver(*shared)
         wanted = 1 if engine.config.face == "all" else int(engine.config.face) + 1
-        return CausalDriver(*shared, rechecks=rechecks, wanted=wanted)
+        is_anchored = rechecks and engine.config.is_anchored
+        return CausalDriver(*shared, rechecks=rechecks, is_anchored=is_anchored, wanted=wanted)
 
     def _given_anchor(
         self, first: Frame, points: Points, maker: AnchorMaker

@@ -12,7 +12,7 @@ LOST_BELOW = 0.3
 
 # What a method found in one frame, with a row for each face of the batch. Every report has
 #   success (B,) bool, confidence (B,) and points (B, P, 2) in the frame.
-# That of a method which takes anchors also has
+# That of a method which runs between anchors also has
 #   change (B, P): how far each point's patch is, in NCC, from its patch in the frame before;
 #   patches (B, N, K): the standardised patches of `anchors.WATCHED_POINTS`.
 # Whatever else it holds is passed on to the result.
@@ -57,13 +57,10 @@ class Model(ABC, Generic[S]):
 
     Attributes:
         crop_size: The side of the crops.
-        takes_anchors: Whether it tracks from one anchor to the next, and the network has the last
-            word on success. If not, faces are looked for again only when it `is_due`.
         can_compile: Whether `torch.compile` is known to run the step.
     """
 
     crop_size: int
-    takes_anchors = False
     can_compile = False
 
     @abstractmethod
@@ -82,7 +79,7 @@ class Model(ABC, Generic[S]):
         """
 
     def is_due(self, latest: dict[str, Any], waited: int) -> bool:
-        """Whether to look for a face again, from its report and the frames since the last look."""
+        """Without anchors: whether to look for the face, `waited` frames after the last look."""
         return False
 
     def resume(self, state: S, crops: Tensor, pose: Tensor, points: Tensor) -> tuple[S, Report]:

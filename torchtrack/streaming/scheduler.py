@@ -87,7 +87,7 @@ class Scheduler:
 
     @property
     def _links(self) -> bool:
-        return self.engine.is_anchored and not self.engine.is_causal
+        return self.engine.config.is_anchored and not self.engine.is_causal
 
     def _block(self, reader: Reader) -> int:
         """The frames of a block. Since results depend on it, it depends on no other clip."""

@@ -55,9 +55,7 @@ class Tracker(ABC, Generic[R]):
         self._config = config
         self._filters: dict[int, Filter] = {}
         describer = Describer(self.device) if describes else None
-        self._engine = Engine(
-            config, self._make_finder(), self._filter, describer, config.rechecks, is_causal
-        )
+        self._engine = Engine(config, self._make_finder(), self._filter, describer, is_causal)
         self._live: ClipTracker | None = None
         self._live_frames = 0
         self._filter(NUM_POINTS)
