@@ -1,9 +1,11 @@
+import cv2
 import numpy as np
 import pytest
 
 import torchtrack as tt
 from experiments.benchmarks.accuracy import blink_depths, read_marks, score
 from experiments.benchmarks.measuring import error, there_and_back
+from torchtrack.io.frames import open_clip
 from torchtrack.synthetic import make_clip
 
 
@@ -63,3 +65,15 @@ def test_dudek_is_tracked_through_the_hand_and_the_glasses(data):
 def test_the_lids_close_in_each_marked_blink(data):
     points = tt.PointTracker(device="cpu").track(data / "talkingface/talkingface.mp4").points
     assert max(blink_depths(points.numpy(), data / "talkingface/points.csv")) < 0.5
+
+
+@pytest.mark.parametrize("scale", [0.5, 0.4])
+def test_a_passing_hand_does_not_split_a_small_face_in_two(scale, data):
+    with open_clip(data / "dudek/dudek.mp4", colour=True) as reader:
+        frames = reader.read(250)[0][180:]
+    small = [
+        cv2.resize(each, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA) for each in frames
+    ]
+    [tracks] = tt.PointTracker(device="cpu", face="all").track(np.array(small))
+    assert tracks.success[np.r_[:24, 33:70]].all()
+    assert (tracks.meshes.frames.diff() > 0).all()

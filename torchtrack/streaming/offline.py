@@ -74,7 +74,7 @@ class OfflineDriver(Driver):
 
     def people(self) -> People:
         people, ordered = People(), sorted(self._tracklets, key=lambda each: each.first.number)
-        people.have_met = any(a.last.number >= b.first.number for a, b in pairwise(ordered))
+        people.have_met = not all(a.gives_way_to(b) for a, b in pairwise(ordered))
         for _, tracklets in groupby(ordered, lambda each: each.first.number):
             people.add(list(tracklets))
         return people

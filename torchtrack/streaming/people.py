@@ -85,17 +85,23 @@ class People(list[Person]):
     def add(self, tracklets: Sequence[Tracklet]) -> None:
         """Take in the tracklets that begin in one frame, after all that begin before it."""
         waiting = sorted(tracklets, key=lambda each: -abs(each.first.region.axis))
-        absent = [each for each in self if each.latest.last.number < waiting[0].first.number]
+        absent = [each for each in self if any(map(each.latest.gives_way_to, waiting))]
         self.have_met |= len(self) - len(absent) + len(waiting) > 1
         scored = [(person.affinity(own), person, own) for person, own in product(absent, waiting)]
         for affinity, person, tracklet in sorted(scored, key=lambda each: -each[0]):
-            if affinity > 0 and person in absent and tracklet in waiting:
+            if (
+                affinity > 0
+                and person in absent
+                and tracklet in waiting
+                and person.latest.gives_way_to(tracklet)
+            ):
                 person.add(tracklet)
                 absent.remove(person)
                 waiting.remove(tracklet)
         for tracklet in waiting:
             is_any_free = not self.have_met or len(self) >= MAX_FACES
-            free = [each for each in absent if is_any_free or each.is_before_cut(tracklet)]
+            gone = [each for each in absent if each.latest.gives_way_to(tracklet)]
+            free = [each for each in gone if is_any_free or each.is_before_cut(tracklet)]
             if free:
                 absent.remove(free[0])
                 free[0].add(tracklet)

@@ -66,6 +66,9 @@ def lay_out(person: Person, points: int, timing: Timing, info: ClipInfo) -> Foll
             if name not in rows:
                 rows[name] = np.zeros((count, *values.shape[1:]), values.dtype)
             rows[name][begin:end] = values
+        for pairs in sampled.values():  # a tracklet may take over the end of the one before
+            while pairs and pairs[-1][0] >= tracklet.first.number:
+                pairs.pop()
         for name, pairs in tracklet.samples.items():
             sampled.setdefault(name, []).extend(pairs)
     success = rows["success"]

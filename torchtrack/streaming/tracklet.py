@@ -24,6 +24,8 @@ _ANCHOR = (1.0, 100.0)
 _SLIP = 4.0
 # What is left of the confidence for each part that is hidden.
 _HIDDEN = 0.6
+# The most seconds for which a hand that has passed over a face may be followed beside it.
+_LONGEST_GHOST = 0.5
 
 
 class End(NamedTuple):
@@ -57,6 +59,7 @@ class Tracklet:
         samples: By name, the frames and the values of what only some frames have.
         misses: How far the filter was from each anchor that it ran into, in percent.
         area: The face's size times its frames.
+        begins_hidden, ends_hidden: Whether a part is hidden in its first frame, and in its last.
     """
 
     def __init__(self, anchor: Anchor, rows: Rows, *, is_causal: bool) -> None:
@@ -64,7 +67,7 @@ class Tracklet:
         self.signatures: list[Signature] = []
         self.samples: dict[str, list[tuple[int, NDArray]]] = defaultdict(list)
         self.misses: list[float] = []
-        self.area = 0.0
+        self.area, self.begins_hidden = 0.0, not anchor.visible.all()
         self._is_causal = is_causal
         self._rows: dict[str, list[NDArray]] = defaultdict(list)
         self._path = anchor.points.astype(np.float32).astype(np.float64)
@@ -102,6 +105,15 @@ class Tracklet:
             self._smoother.add(self._clock, anchor.points - self._path, _ANCHOR)
             self._note(anchor)
         self._keep(rows, visible, path, clock)
+
+    def gives_way_to(self, later: "Tracklet") -> bool:
+        """Whether it ends before a later one begins, or just went on with what hid the face."""
+        last, first = self.last, later.first
+        if last.number < first.number:
+            return True
+        is_near = abs(last.region.centre - first.region.centre) < 0.6 * abs(first.region.axis)
+        is_brief = last.time - first.time < _LONGEST_GHOST and last.number < later.last.number
+        return is_near and is_brief and (self.ends_hidden or later.begins_hidden)
 
     def remember(self, anchor: Anchor) -> None:
         """Keep how the face looks at this anchor, in place of any but the first."""
@@ -141,4 +153,5 @@ class Tracklet:
             kept["points"], kept["clock"] = path.astype(np.float32), clock
         for name, values in (kept | {"visible": visible}).items():
             self._rows[name].append(values)
+        self.ends_hidden = not visible[-1].all()
         self.area += abs(self.last.region.axis) * len(path)
