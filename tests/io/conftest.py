@@ -40,8 +40,8 @@ def encode(tmp_path):
         path = tmp_path / name
         with av.open(f"file:{path}", "w", container_options=muxer or {}) as file:
             stream = file.add_stream(codec, rate=rate, options=options or {})
-            stream.height, stream.width = frames.shape[1:3]
-            stream.pix_fmt = pixels
+            stream.codec_context.height, stream.codec_context.width = frames.shape[1:3]
+            stream.codec_context.pix_fmt = pixels
             if ticks is not None:
                 stream.codec_context.time_base = Fraction(1, 1000)
             if colorspace:

@@ -100,6 +100,14 @@ def test_odd_and_large_sizes(encode, numbered, size):
     assert likeness(frames[:, ::9, ::9], source[:, ::9, ::9, 0]) > 0.99
 
 
+def test_tags_need_not_be_utf_8(encode, numbered):
+    path = encode(numbered(), "a.avi", "mpeg4")
+    assert b"Lavf" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"Caf\xe9"))
+    frames, _, damage = read_all(path)
+    assert (len(frames), damage) == (12, None)
+
+
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.flv", "a.ts", "a.avi", "a.wmv"])
 def test_longer_sound_is_not_damage(encode, numbered, name):
     frames, _, damage = read_all(encode(numbered(), name, sound=2))

@@ -18,7 +18,7 @@ def track(frames, **settings):
 def encode(path, frames, aspect=None):
     with av.open(path, "w") as container:
         stream = container.add_stream("libx264", 30, {"crf": "14"})
-        stream.height, stream.width = frames[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
         if aspect:
             stream.codec_context.sample_aspect_ratio = Fraction(aspect)
         for frame in frames:

@@ -24,7 +24,8 @@ def square(height, width, aspect=1):
 def encode(path, frame, *, layout="yuv420p", aspect=1, matrix=6):
     with av.open(path, "w") as out:
         stream = out.add_stream("libx264", rate=25, options={"crf": "5"})
-        stream.height, stream.width, stream.pix_fmt = *frame.shape[:2], layout
+        codec = stream.codec_context
+        codec.height, codec.width, codec.pix_fmt = *frame.shape[:2], layout
         stream.codec_context.sample_aspect_ratio = Fraction(aspect)
         stream.codec_context.colorspace = matrix
         space = "itu709" if matrix == 1 else "itu601"
@@ -43,7 +44,7 @@ def overlay(source, places):
     writer.write(source.with_name("overlay.mp4"), [face])
     writer.close()
     with av.open(source.with_name("overlay.mp4")) as video:
-        assert video.streams.video[0].sample_aspect_ratio in (None, 1)
+        assert video.streams.video[0].sample_aspect_ratio in (None, 0, 1)
         return [frame.to_ndarray(format="rgb24") for frame in video.decode(video=0)]
 
 

@@ -57,7 +57,7 @@ def write_video(
             frame = av.VideoFrame.from_numpy_buffer(yuv.buffer, format="yuv420p")
             time = index / fps if times is None else next(times)
             if index == 0:
-                stream.width, stream.height, start = frame.width, frame.height, time
+                codec.width, codec.height, start = frame.width, frame.height, time
             frame.pts = tick = max(round((time - start) * _TICKS), tick + 1)
             frame.time_base = codec.time_base
             _mux(out, stream.encode(frame), fps)

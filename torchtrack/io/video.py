@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from fractions import Fraction
 from functools import cache, partial
 from itertools import chain, islice
 from math import inf
@@ -36,6 +37,8 @@ _MOST_ASPECT = 8  # of a pixel; anything beyond is a fault in the header
 _MOST_LATE, _LEAST_STEP = 1.0, 0.0001
 # FFmpeg refuses a larger frame before it makes room for it. Decoders pad their frames a little.
 _LIMITS = {"max_pixels": str(MAX_FRAME_PIXELS * 21 // 20)}
+# Before version 19, PyAV refuses a file whose title or other tags are not UTF-8, unless told.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
 _UNSPECIFIED, _YCGCO = 2, 8  # colour spaces
 # R, G and B from Y, Cg, Co and 1.
 _FROM_YCGCO = np.array([[1, -1, 1, 0], [1, 1, 0, -128], [1, -1, -1, 256]], np.float64)
@@ -91,7 +94,7 @@ class VideoReader(Reader):
                 f"file:{self._path}",
                 container_options={"protocol_whitelist": "file"},
                 options=dict(_LIMITS),
-                metadata_errors="replace",
+                **_ANY_TAGS,
             )
         except av.FFmpegError as error:
             cause = error.strerror
@@ -139,7 +142,7 @@ class VideoReader(Reader):
         if first[0].colorspace not in (0, _YCGCO):  # which come as RGB
             self.colour_space = first[0].colorspace
         self.size = (width, height) if self._transposed else (height, width)
-        aspect = self._stream.sample_aspect_ratio
+        aspect = Fraction(self._stream.sample_aspect_ratio or 0)
         if aspect and max(aspect, 1 / aspect) <= _MOST_ASPECT:
             self.pixel_aspect = 1 / aspect if self._transposed else aspect
 
@@ -151,11 +154,14 @@ class VideoReader(Reader):
         has_duration = stream.duration and self._container.format.name != "asf"
         watched = [stream] if has_duration else list(self._container.streams)
         ends: dict[Any, int] = {}
+        # Sound begins before 0 by its encoder's delay, which the file's duration may include.
+        delays: dict[Any, int] = {stream: 0}
         try:
             for packet in self._packets(watched):
                 owner, pts = packet.stream, packet.pts
                 if (start := packet.dts if pts is None else pts) is not None:
-                    ends[owner] = max(ends.get(owner, start), start + (packet.duration or 0))
+                    end = start + (packet.duration or 0) + delays.setdefault(owner, max(-start, 0))
+                    ends[owner] = max(ends.get(owner, end), end)
                 if owner is not stream:
                     continue
                 if self._wanted is not None:
@@ -192,7 +198,7 @@ class VideoReader(Reader):
     def _timed(self, frames: Iterator[av.VideoFrame]) -> Iterator[tuple[av.VideoFrame, float]]:
         # AVI has only decoding times, which run ahead by the codec's delay.
         is_avi = self._container.format.name == "avi"
-        numerator, denominator = self._stream.time_base.as_integer_ratio()
+        numerator, denominator = Fraction(self._stream.time_base).as_integer_ratio()
         step = 1 / self.fps
         last, delay = -inf, None
         for frame in frames:
