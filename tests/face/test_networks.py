@@ -1,13 +1,17 @@
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
 import cv2
 import numpy as np
 import pytest
 import torch
 
-from torchtrack.face import weights
+from torchtrack.face import inference, weights
 from torchtrack.face.crop import Region, cut
 from torchtrack.face.finder import find_faces
 from torchtrack.face.inference import Networks, networks
-from torchtrack.face.tflite import Network
+from torchtrack.face.layers import TorchNetwork
 from torchtrack.io.pointfiles import read_points
 from torchtrack.landmarks import eye_distance, from_scheme
 
@@ -28,13 +32,13 @@ MEDIAPIPE_LANDMARKS = {
 
 
 def test_the_near_detector_agrees_with_opencv():
-    network = Network(weights.read_network(weights.DETECTOR), torch.device("cpu"), (0, 1))
+    network = networks(torch.device("cpu")).near.network
     images = torch.rand(1, 3, 128, 128, generator=torch.Generator().manual_seed(0))
     reference = cv2.dnn.readNetFromTFLite(str(weights.models_folder() / weights.DETECTOR))
     reference.setInput(images.numpy())
     outputs = sorted(reference.forward(reference.getUnconnectedOutLayersNames()), key=np.size)
-    for ours, theirs in zip(network(images), outputs[::-1], strict=True):
-        np.testing.assert_allclose(ours[0], theirs.ravel(), atol=0.02, rtol=1e-3)
+    for ours, theirs in zip(network(images.permute(0, 2, 3, 1)), outputs[::-1], strict=True):
+        np.testing.assert_allclose(ours.ravel(), theirs.ravel(), atol=0.02, rtol=1e-3)
 
 
 @pytest.mark.parametrize("name", Networks._fields)
@@ -44,6 +48,35 @@ def test_a_network_ignores_its_batch(name):
     images = torch.randint(256, (5, job.size, job.size, 3), generator=generator).byte()
     with torch.inference_mode():
         assert torch.equal(job.forward(images)[4], job.forward(images[4:])[0])
+
+
+@pytest.mark.parametrize("name", Networks._fields)
+def test_the_gpus_layers_give_what_litert_gives(name, monkeypatch):
+    cpu = torch.device("cpu")
+    job = getattr(networks(cpu), name)
+    noise = torch.randn(2, job.size, job.size, 3, generator=torch.Generator().manual_seed(0))
+    images = noise.mul(40).add(128).byte()
+    expected = job.forward(images)
+    monkeypatch.setattr(inference, "LiteRtNetwork", lambda graph: TorchNetwork(graph, cpu))
+    got = getattr(networks.__wrapped__(cpu), name).forward(images)
+    torch.testing.assert_close(got, expected, atol=2e-3, rtol=1e-4)
+
+
+def test_threads_can_share_a_network():
+    job = networks(torch.device("cpu")).mesh
+    images = torch.randint(256, (12, 2, 192, 192, 3), generator=torch.Generator().manual_seed(0))
+    with ThreadPoolExecutor(4) as threads:
+        shared = list(threads.map(job.forward, images.byte()))
+    assert all(map(torch.equal, shared, map(job.forward, images.byte())))
+
+
+def test_loading_the_networks_prints_nothing_and_leaves_stderr_open():
+    code = (
+        "import sys, numpy; from torchtrack.face.finder import find_faces;"
+        "find_faces([numpy.zeros((99, 99), 'u1')]); print('done', file=sys.stderr)"
+    )
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert (done.stdout, done.stderr) == ("", "done\n")
 
 
 def test_the_refined_mesh_repeats_mediapipes_own_output(data):

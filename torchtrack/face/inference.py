@@ -1,6 +1,7 @@
 """MediaPipe's two face detectors and its refined mesh, as jobs that take views in batches."""
 
-from collections.abc import Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -9,18 +10,26 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from torchtrack.face.attention import CropMatrices, sample_crops
 from torchtrack.face.crop import Region, cut_colour
-from torchtrack.face.tflite import Network
-from torchtrack.face.weights import DETECTOR, FAR_DETECTOR, REFINED_MESH, read_network
+from torchtrack.face.graph import custom_options, cut_graph, whole_graph
+from torchtrack.face.layers import TorchNetwork
+from torchtrack.face.litert import LiteRtNetwork
+from torchtrack.face.weights import DETECTOR, FAR_DETECTOR, REFINED_MESH
 from torchtrack.io.picture import Picture
 from torchtrack.tasks import split_evenly
 
 Mesh = NDArray[np.float32]
+Network = Callable[..., list[Tensor]]
 # A face's region is this much larger than the face.
 MARGIN = 1.5
 # The middle of a crop in the mesh's coordinates, where mirrored crops give mirrored meshes.
 _MESH_CENTRE = 95.75
-_BATCH = {"cpu": 12}
+_BATCH = {"cpu": 6}
+# Tensors of the refined mesh: a map of features, the first mesh and its log odds; then the crops of
+# that map around the lips and the two eyes, and the landmarks that are found in them.
+_FEATURES, _COARSE, _LOG_ODDS = 35, 186, 710
+_CLOSE_UPS, _CLOSER = (199, 200, 201), (684, 687, 693)
 
 
 class Look(NamedTuple):
@@ -30,28 +39,25 @@ class Look(NamedTuple):
     region: Region
 
 
-class _Inference:
+def load_network(
+    name: str, inputs: Sequence[int], outputs: Sequence[int], device: torch.device
+) -> Network:
+    """The part of a network between some of its tensors, in the form that suits the device."""
+    graph = cut_graph(name, inputs, outputs)
+    return LiteRtNetwork(graph) if device.type == "cpu" else TorchNetwork(graph, device)
+
+
+class _Inference(ABC):
     """A network, read from its file on first use."""
 
-    name: str
     size: int
-    darkest: float
-    outputs: tuple[int | tuple[int, ...], ...]
 
     def __init__(self, device: torch.device) -> None:
         self._device = device
 
-    @cached_property
-    def network(self) -> Network:
-        return Network(read_network(self.name), self._device, self.outputs)
-
+    @abstractmethod
     def forward(self, images: Tensor) -> Tensor:
         """A row of results for each of the uint8 images (B, S, S, 3)."""
-        scaled = images.permute(0, 3, 1, 2).float().mul_((1 - self.darkest) / 255)
-        return self._join(*self.network(scaled.add_(self.darkest) if self.darkest else scaled))
-
-    def _join(self, *outputs: Tensor) -> Tensor:
-        return torch.cat(outputs, 1)
 
     @torch.inference_mode()
     def _rows(self, looks: list[Look]) -> NDArray[np.float32]:
@@ -65,8 +71,17 @@ class _Inference:
 class MeshNetwork(_Inference):
     """Gives each look's mesh (468, 3) in the picture's pixels, and the log odds of a face there."""
 
-    name, size, darkest, outputs = REFINED_MESH, 192, 0.0, (6, 0, (1, 2, 3))
+    size = 192
     patience, grain = 1, 4
+
+    @cached_property
+    def network(self) -> tuple[Network, CropMatrices, Network]:
+        """The whole face's layers; where to look closer; and the layers for the lips and eyes."""
+        return (
+            load_network(REFINED_MESH, [0], [_FEATURES, _COARSE, _LOG_ODDS], self._device),
+            CropMatrices(custom_options(REFINED_MESH, b"Landmarks2TransformMatrix"), self._device),
+            load_network(REFINED_MESH, _CLOSE_UPS, _CLOSER, self._device),
+        )
 
     def __call__(self, looks: list[Look]) -> list[tuple[Mesh, float]]:
         return [
@@ -74,11 +89,13 @@ class MeshNetwork(_Inference):
             for look, row in zip(looks, self._rows(looks), strict=True)
         ]
 
-    def _join(self, *outputs: Tensor) -> Tensor:
-        log_odds, coarse, closer = outputs
-        mesh = coarse.view(len(coarse), -1, 3).clone()
-        for subset, points in zip(self.network.subsets, closer.chunk(3, 1), strict=True):
-            mesh[..., :2].index_copy_(1, subset, points[:, : len(subset)])
+    def forward(self, images: Tensor) -> Tensor:
+        whole, framing, parts = self.network
+        features, coarse, log_odds = whole(images.float().mul_(1 / 255))
+        mesh = coarse.reshape(len(images), -1, 3)
+        matrices = framing(mesh)
+        closer = parts(*sample_crops(features, matrices / self.size, framing.side).unbind(1))
+        mesh[..., :2].index_copy_(1, framing.replaced, framing.place(closer, matrices))
         return torch.cat([log_odds.flatten(1), mesh.flatten(1)], 1)
 
     def _placed(self, local: Mesh, region: Region) -> Mesh:
@@ -90,8 +107,6 @@ class MeshNetwork(_Inference):
 class Detector(_Inference):
     """Gives the regions of the faces in each look, the surest first."""
 
-    darkest, outputs = -1.0, (0, 1)
-
     def __init__(
         self, name: str, size: int, grids: list[tuple[int, int]], device: torch.device
     ) -> None:
@@ -100,6 +115,15 @@ class Detector(_Inference):
         self.name, self.size = name, size
         steps = [((np.arange(cells) + 0.5) / cells - 0.5, boxes) for cells, boxes in grids]
         self._centres = np.concatenate([(x + 1j * x[:, None]).repeat(boxes) for x, boxes in steps])
+
+    @cached_property
+    def network(self) -> Network:
+        graph = whole_graph(self.name).subgraphs[0]
+        return load_network(self.name, graph.inputs, graph.outputs, self._device)
+
+    def forward(self, images: Tensor) -> Tensor:
+        outputs = self.network(images.float().mul_(2 / 255).sub_(1))
+        return torch.cat([each.flatten(1) for each in outputs], 1)
 
     def __call__(self, looks: list[Look]) -> list[list[Region]]:
         rows = zip(looks, self._rows(looks), strict=True)

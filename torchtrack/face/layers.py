@@ -1,134 +1,119 @@
-"""The face networks' layers, on feature maps (B, C, H, W) that are stored channels last.
+"""Running a graph as torch's layers, so that a GPU takes a batch at once.
 
-On CUDA a convolution is `F.conv2d`. On a CPU that picks its algorithm by the batch size, which
-changes the last bits of a result, and a call costs more than a small layer's arithmetic. So there
-each layer takes the cheapest form whose sums do not depend on the batch.
+Only what the three face networks use is here. Maps are (B, H, W, C), as in the graph.
 """
 
 from collections.abc import Callable
-from functools import cache
+from functools import partial
+from typing import Any
 
+import numpy as np
 import torch
 import torch.nn.functional as F
+from ai_edge_litert.schema_py_generated import BuiltinOperator, ModelT, Padding, TensorType
 from torch import Tensor
 
 Layer = Callable[..., Tensor]
 
-# A matrix product with fewer output channels than this is slower than a convolution.
-_FEWEST_MULTIPLIED = 16
-# Up to this many cells, a depthwise layer is cheapest as a weight for each pair of cells.
-_MOST_PAIRED = 9
+_DTYPES = {
+    TensorType.FLOAT32: np.float32,
+    TensorType.FLOAT16: np.float16,
+    TensorType.INT32: np.int32,
+}
 
 
-class Convolution:
-    """A convolution whose result may be added onto another map, and rectified.
-
-    That map may be overwritten.
-
-    Args:
-        weight: (outputs, inputs / groups, K, K).
-        border: How many zeros pad a side in all. An odd one goes to the bottom and the right.
-    """
-
-    def __init__(
-        self, weight: Tensor, bias: Tensor, *, stride: int, border: int, groups: int, relu: bool
-    ) -> None:
-        self._weight = torch.empty_like(weight, memory_format=torch.channels_last).copy_(weight)
-        self._bias, self._stride, self._border = bias, stride, border
-        self._groups, self._relu = groups, relu
-        self._form = cache(self._choose)
-
-    def __call__(self, x: Tensor, onto: Tensor | None = None) -> Tensor:
-        y = self._form(x.shape[1:])(x, onto)
-        return y.relu_() if self._relu else y
-
-    def _choose(self, shape: torch.Size) -> Layer:
-        _, height, width = shape
-        outputs, inputs, size, _ = self._weight.shape
-        if not (self._weight.is_cpu and torch.backends.mkldnn.is_available()):
-            return self._plain
-        if inputs == 1:
-            return self._paired(height, width) if height * width <= _MOST_PAIRED else self._onednn()
-        is_one_window = size == height == width and not self._border
-        if is_one_window or (size == 1 and outputs >= _FEWEST_MULTIPLIED):
-            return self._multiplied(height // size, width // size)
-        return self._onednn()
-
-    def _plain(self, x: Tensor, onto: Tensor | None = None) -> Tensor:
-        x = F.pad(x, (0, 1, 0, 1)) if self._border % 2 else x
-        y = F.conv2d(x, self._weight, self._bias, self._stride, self._border // 2, 1, self._groups)
-        return y if onto is None else y.add_(onto)
-
-    def _onednn(self) -> Layer:
-        # For a depthwise layer, zeros at the kernel's top and left cost less than a padded map.
-        odd = self._border % 2
-        grown = odd * (self._groups > 1)
-        weight = F.pad(self._weight, (grown, 0, grown, 0))
-        settings = (self._border // 2 + grown,) * 2, (self._stride,) * 2, (1, 1), self._groups
-
-        def convolve(x: Tensor, onto: Tensor | None) -> Tensor:
-            x = F.pad(x, (0, 1, 0, 1)) if odd > grown else x
-            y = torch.mkldnn_convolution(x, weight, self._bias, *settings)
-            return y if onto is None else y.add_(onto)
-
-        return convolve
-
-    def _paired(self, height: int, width: int) -> Layer:
-        """A depthwise layer on a tiny map, as each cell's effect on each cell of the result."""
-        cells, channels = height * width, len(self._bias)
-        impulses = self._bias.new_ones(cells).diag()
-        impulses = impulses.view(cells, 1, height, width).expand(-1, channels, -1, -1)
-        bias = self._bias[:, None, None]
-        effects = (self._plain(impulses) - bias).permute(0, 2, 3, 1).contiguous()
-
-        def convolve(x: Tensor, onto: Tensor | None) -> Tensor:
-            y = (x.permute(0, 2, 3, 1).reshape(-1, cells, 1, 1, channels) * effects).sum(1)
-            y = y.add_(self._bias).permute(0, 3, 1, 2)
-            return y if onto is None else y.add_(onto)
-
-        return convolve
-
-    def _multiplied(self, height: int, width: int) -> Layer:
-        """A layer whose windows do not overlap, as a matrix product for each image and group."""
-        outputs, inputs, size, _ = self._weight.shape
-        groups = self._groups
-        # A single group has no dimension of its own, as `addmm_` is the cheaper call.
-        stacked, multiply = ((groups,), Tensor.baddbmm_) if groups > 1 else ((), Tensor.addmm_)
-        matrices = self._weight.permute(0, 2, 3, 1).reshape(*stacked, outputs // groups, -1)
-        matrices = matrices.mT.contiguous().mT
-        shape = (-1, *stacked, matrices.shape[-1], height * width)
-        # A whole row of biases keeps the sum's inner loop long.
-        bias = self._bias.repeat(1, 1, width, 1).permute(0, 3, 1, 2)
-
-        def convolve(x: Tensor, onto: Tensor | None) -> Tensor:
-            count = x.shape[0]
-            if size > 1:
-                x = x.view(count, groups, inputs, -1).mT.contiguous()
-            if onto is None:
-                y = bias.expand(count, -1, height, -1).clone(memory_format=torch.channels_last)
-            else:
-                y = onto.add_(bias)
-            targets = y.view(count, *matrices.shape[:-1], -1).unbind()
-            for source, target in zip(x.view(shape).unbind(), targets, strict=True):
-                multiply(target, matrices, source)
-            return y
-
-        return convolve
+def _constant(tensor: Any, data: np.ndarray) -> Tensor:
+    """A stored tensor, whose last dimension may be kept as compressed sparse rows."""
+    values = data.view(_DTYPES[tensor.type])
+    if tensor.sparsity:
+        last = tensor.sparsity.dimMetadata[-1]
+        lengths = np.diff(last.arraySegments.values)
+        dense = np.zeros((len(lengths), tensor.shape[-1]), values.dtype)
+        dense[np.repeat(np.arange(len(dense)), lengths), last.arrayIndices.values] = values
+        values = dense
+    return torch.from_numpy(values.reshape(tensor.shape).astype(np.float32))
 
 
-def max_pool(x: Tensor) -> Tensor:
-    """The largest of each 2x2 block. `F.max_pool2d` takes longer, as it also finds their places."""
-    rows = torch.maximum(x[:, :, ::2], x[:, :, 1::2])
-    return torch.maximum(rows[..., ::2], rows[..., 1::2])
+def _on_channels(layer: Layer) -> Layer:
+    """For a layer that takes its channels first. They stay last in memory."""
+    return lambda x: layer(x.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
 
 
-def pad_channels(x: Tensor, *, extra: int, groups: int) -> Tensor:
-    """The map with `extra` channels of zeros after those of each group."""
-    grouped = x.permute(0, 2, 3, 1).unflatten(3, (groups, -1))
-    return F.pad(grouped, (0, extra)).flatten(3).permute(0, 3, 1, 2)
+def _convolution(weight: Tensor, bias: Tensor, options: Any, groups: int) -> Layer:
+    weight = torch.empty_like(weight, memory_format=torch.channels_last).copy_(weight)
+    stride = options.strideW
+    border = max(weight.shape[-1] - stride, 0) if options.padding == Padding.SAME else 0
+
+    def convolve(x: Tensor) -> Tensor:
+        x = F.pad(x, (0, 1, 0, 1)) if border % 2 else x  # an odd pixel goes to the bottom and right
+        return F.conv2d(x, weight, bias, stride, border // 2, 1, groups)
+
+    return _on_channels(convolve)
 
 
-def depth_to_space(x: Tensor) -> Tensor:
+def _depth_to_space(x: Tensor) -> Tensor:
     """Each cell's channels, dealt out to 2x2 cells in TensorFlow's order."""
-    cells = x.permute(0, 2, 3, 1).unflatten(3, (2, 2, -1)).transpose(2, 3)
-    return cells.flatten(3, 4).flatten(1, 2).permute(0, 3, 1, 2)
+    return x.unflatten(3, (2, 2, -1)).transpose(2, 3).flatten(3, 4).flatten(1, 2)
+
+
+def _layer(kind: int, options: Any, constants: list[Tensor], device: torch.device) -> Layer:
+    if kind == BuiltinOperator.PAD:
+        return partial(F.pad, pad=constants[0].flip(0).flatten().int().tolist())
+    weights = [each.to(device) for each in constants]
+    match kind:
+        case BuiltinOperator.CONV_2D:
+            return _convolution(weights[0].permute(0, 3, 1, 2), weights[1], options, 1)
+        case BuiltinOperator.DEPTHWISE_CONV_2D:
+            weight = weights[0].permute(3, 0, 1, 2)
+            return _convolution(weight, weights[1], options, len(weight))
+        case BuiltinOperator.PRELU:
+            return _on_channels(partial(F.prelu, weight=weights[0].flatten()))
+    plain: dict[int, Layer] = {
+        BuiltinOperator.ADD: torch.add,
+        BuiltinOperator.RELU: torch.relu,
+        BuiltinOperator.MAX_POOL_2D: _on_channels(partial(F.max_pool2d, kernel_size=2)),
+        BuiltinOperator.RESIZE_BILINEAR: _on_channels(
+            partial(F.interpolate, scale_factor=2, mode="bilinear")
+        ),
+        BuiltinOperator.DEPTH_TO_SPACE: _depth_to_space,
+        # The detectors' boxes, which stay flat.
+        BuiltinOperator.RESHAPE: partial(torch.flatten, start_dim=1),
+        BuiltinOperator.CONCATENATION: lambda *parts: torch.cat(parts, 1),
+    }
+    return plain[kind]
+
+
+class TorchNetwork:
+    """A function from a batch of a graph's inputs to its outputs."""
+
+    def __init__(self, model: ModelT, device: torch.device) -> None:
+        graph = model.subgraphs[0]
+        self._inputs, self._outputs = list(graph.inputs), list(graph.outputs)
+        constants = {
+            number: _constant(tensor, data)
+            for number, tensor in enumerate(graph.tensors)
+            if (data := model.buffers[tensor.buffer].data) is not None and len(data)
+        }
+        self._steps: list[tuple[Layer, list[int], int]] = []
+        for operator in graph.operators:
+            kind = model.operatorCodes[operator.opcodeIndex].deprecatedBuiltinCode
+            inputs, [output] = operator.inputs.tolist(), operator.outputs.tolist()
+            if kind in (BuiltinOperator.DEQUANTIZE, BuiltinOperator.DENSIFY):
+                constants[output] = constants[inputs[0]]
+                continue
+            options = operator.builtinOptions
+            own = [constants[each] for each in inputs if each in constants]
+            variables = [each for each in inputs if each not in constants]
+            self._steps.append((_layer(kind, options, own, device), variables, output))
+            if getattr(options, "fusedActivationFunction", 0):
+                self._steps.append((torch.relu_, [output], output))
+        self._last_use = {each: at for at, step in enumerate(self._steps) for each in step[1]}
+        self._last_use |= dict.fromkeys(self._outputs, -1)
+
+    def __call__(self, *inputs: Tensor) -> list[Tensor]:
+        values = dict(zip(self._inputs, inputs, strict=True))
+        for at, (layer, sources, output) in enumerate(self._steps):
+            arguments = [values[each] for each in sources]
+            values = {each: own for each, own in values.items() if self._last_use[each] != at}
+            values[output] = layer(*arguments)
+        return [values[each] for each in self._outputs]
