@@ -1,28 +1,18 @@
-"""Running a graph on the CPU with LiteRT, which is over twice as fast there as torch's layers."""
+"""Running a graph on the CPU with LiteRT, which is twice as fast there as torch's layers."""
 
 import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
-from math import prod
-from typing import Any
 
 import flatbuffers
 import numpy as np
 import torch
-from ai_edge_litert.compiled_model import CompiledModel
-from ai_edge_litert.environment import Environment, LogSeverity
-from ai_edge_litert.options import CpuOptions, Options
+from ai_edge_litert.interpreter import Interpreter
 from ai_edge_litert.schema_py_generated import ModelT
 from torch import Tensor
 
 _LOADING = threading.Lock()
-
-
-@cache
-def _environment() -> Environment:
-    return Environment.create(min_logger_severity=LogSeverity.ERROR)
 
 
 @contextmanager
@@ -49,28 +39,28 @@ class LiteRtNetwork:
         builder.Finish(model.Pack(builder), b"TFL3")
         self._contents = bytes(builder.Output())
         graph = model.subgraphs[0]
+        self._inputs, self._outputs = list(graph.inputs), list(graph.outputs)
         self._shapes = [graph.tensors[each].shape[1:].tolist() for each in graph.outputs]
         with _LOADING, _without_stderr():
-            self._idle = [self._runner()]
+            self._idle = [self._interpreter()]
 
     def __call__(self, *inputs: Tensor) -> list[Tensor]:
         try:
-            runner = self._idle.pop()
+            interpreter = self._idle.pop()
         except IndexError:
-            runner = self._runner()
-        model, sources, targets = runner
-        results: list[list[np.ndarray]] = [[] for _ in targets]
-        for images in zip(*(each.numpy() for each in inputs), strict=True):
-            for source, image in zip(sources, images, strict=True):
-                source.write(image)
-            model.run_by_index(0, sources, targets)
-            for result, target, shape in zip(results, targets, self._shapes, strict=True):
-                result.append(target.read(prod(shape), np.float32).reshape(shape))
-        self._idle.append(runner)
-        return [torch.from_numpy(np.array(each)) for each in results]
+            interpreter = self._interpreter()
+        results = [np.empty((len(inputs[0]), *shape), np.float32) for shape in self._shapes]
+        for row, images in enumerate(zip(*(each.numpy() for each in inputs), strict=True)):
+            for number, image in zip(self._inputs, images, strict=True):
+                interpreter.tensor(number)()[0] = image
+            interpreter.invoke()
+            for number, result in zip(self._outputs, results, strict=True):
+                result[row] = interpreter.tensor(number)()[0]
+        self._idle.append(interpreter)
+        return list(map(torch.from_numpy, results))
 
-    def _runner(self) -> tuple[CompiledModel, Any, Any]:
-        """A copy of the network for one thread at a time, with its input and output buffers."""
-        options = Options(cpu_options=CpuOptions(num_threads=1))
-        model = CompiledModel.from_buffer(self._contents, None, _environment(), options)
-        return model, model.create_input_buffers(0), model.create_output_buffers(0)
+    def _interpreter(self) -> Interpreter:
+        """A copy of the network, for one thread at a time."""
+        interpreter = Interpreter(model_content=self._contents, num_threads=1)
+        interpreter.allocate_tensors()
+        return interpreter
