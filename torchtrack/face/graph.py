@@ -1,41 +1,66 @@
-"""A face network's TFLite graph, or the part of it between some of its tensors."""
+"""Reading a face network's TFLite file, and cutting out the part between some of its tensors."""
 
 from collections.abc import Sequence
-from copy import copy
-from functools import cache
 from typing import Any
 
-from ai_edge_litert.schema_py_generated import ModelT
-from flatbuffers import flexbuffers
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+from flatbuffers import Builder, flexbuffers
 
-from torchtrack.face.weights import read_network
-
-
-@cache
-def whole_graph(name: str) -> ModelT:
-    """The graph in a network's file. Its checksum fixes the numbers of its tensors."""
-    return ModelT.InitFromPackedBuf(read_network(name))
+# Where a table's directory lists these vectors: a model's, and a subgraph's.
+_OPERATOR_CODES, _BUFFERS, _TENSORS = 6, 12, 4
 
 
-def cut_graph(name: str, inputs: Sequence[int], outputs: Sequence[int]) -> ModelT:
-    """Only the operators that lead from the tensors `inputs` to `outputs`."""
-    model = copy(whole_graph(name))
-    graph = copy(model.subgraphs[0])
-    needed, kept = set(outputs), []
-    for operator in reversed(graph.operators):
-        if operator.outputs[0] in needed and operator.outputs[0] not in inputs:
-            needed.update(operator.inputs)
-            kept.append(operator)
-    graph.operators, graph.inputs, graph.outputs = kept[::-1], list(inputs), list(outputs)
-    model.subgraphs = [graph]
-    return model
+class Graph:
+    """The operators in a file's `contents`. Tensors are named by their numbers."""
+
+    def __init__(self, contents: bytes) -> None:
+        self._contents = contents
+        self._model = schema.Model.GetRootAs(contents)
+        self._graph = self._model.Subgraphs(0)
+        self._operators = list(map(self._graph.Operators, range(self._graph.OperatorsLength())))
+        self._makers = {each.Outputs(0): each for each in self._operators}
+
+    def custom_options(self, output: int) -> dict[str, Any]:
+        """The settings of the operator, one of MediaPipe's own, that gives a tensor."""
+        return flexbuffers.Loads(self._makers[output].CustomOptionsAsNumpy().tobytes())
+
+    def between(self, inputs: Sequence[int], outputs: Sequence[int]) -> bytes:
+        """A file with only the operators that lead from `inputs` to `outputs`.
+
+        It holds the whole file and points into it, which is ten times as fast as packing it anew.
+        """
+        builder = Builder(2 * len(self._contents))
+        builder.Prep(16, len(self._contents))  # the weights stay aligned
+        start = builder.CreateByteVector(self._contents) - 4  # offsets count back from the end
+
+        def vector_of(owner: Any, field: int) -> int:
+            return start - (owner._tab.Vector(owner._tab.Offset(field)) - 4)
+
+        needed, kept = set(outputs), []
+        for output, operator in reversed(self._makers.items()):
+            if output in needed and output not in inputs:
+                needed.update(operator.InputsAsNumpy().tolist())
+                kept.append(start - operator._tab.Pos)
+        operators = _tables(builder, kept[::-1])
+        ends = [builder.CreateNumpyVector(np.array(each, np.int32)) for each in (inputs, outputs)]
+        schema.SubGraphStart(builder)
+        schema.SubGraphAddTensors(builder, vector_of(self._graph, _TENSORS))
+        schema.SubGraphAddInputs(builder, ends[0])
+        schema.SubGraphAddOutputs(builder, ends[1])
+        schema.SubGraphAddOperators(builder, operators)
+        graphs = _tables(builder, [schema.SubGraphEnd(builder)])
+        schema.ModelStart(builder)
+        schema.ModelAddVersion(builder, self._model.Version())
+        schema.ModelAddOperatorCodes(builder, vector_of(self._model, _OPERATOR_CODES))
+        schema.ModelAddSubgraphs(builder, graphs)
+        schema.ModelAddBuffers(builder, vector_of(self._model, _BUFFERS))
+        builder.Finish(schema.ModelEnd(builder), b"TFL3")
+        return bytes(builder.Output())
 
 
-def custom_options(name: str, kind: bytes) -> list[dict[str, Any]]:
-    """The settings of each operator of one of MediaPipe's own kinds."""
-    model = whole_graph(name)
-    return [
-        flexbuffers.Loads(bytes(operator.customOptions))
-        for operator in model.subgraphs[0].operators
-        if model.operatorCodes[operator.opcodeIndex].customCode == kind
-    ]
+def _tables(builder: Builder, offsets: Sequence[int]) -> int:
+    builder.StartVector(4, len(offsets), 4)
+    for offset in reversed(offsets):
+        builder.PrependUOffsetTRelative(offset)
+    return builder.EndVector()

@@ -1,7 +1,7 @@
 """MediaPipe's two face detectors and its refined mesh, as jobs that take views in batches."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -12,10 +12,10 @@ from torch import Tensor
 
 from torchtrack.face.attention import CropMatrices, sample_crops
 from torchtrack.face.crop import Region, cut_colour
-from torchtrack.face.graph import custom_options, cut_graph, whole_graph
+from torchtrack.face.graph import Graph
 from torchtrack.face.layers import TorchNetwork
 from torchtrack.face.litert import LiteRtNetwork
-from torchtrack.face.weights import DETECTOR, FAR_DETECTOR, REFINED_MESH
+from torchtrack.face.weights import DETECTOR, FAR_DETECTOR, REFINED_MESH, read_network
 from torchtrack.io.picture import Picture
 from torchtrack.tasks import split_evenly
 
@@ -26,10 +26,10 @@ MARGIN = 1.5
 # The middle of a crop in the mesh's coordinates, where mirrored crops give mirrored meshes.
 _MESH_CENTRE = 95.75
 _BATCH = {"cpu": 6}
-# Tensors of the refined mesh: a map of features, the first mesh and its log odds; then the crops of
-# that map around the lips and the two eyes, and the landmarks that are found in them.
+# Tensors of the refined mesh: a map of features, the first mesh and its log odds; then, for the lips
+# and the two eyes, the matrices of that map's crops, the crops, and the landmarks found in them.
 _FEATURES, _COARSE, _LOG_ODDS = 35, 186, 710
-_CLOSE_UPS, _CLOSER = (199, 200, 201), (684, 687, 693)
+_MATRICES, _CLOSE_UPS, _CLOSER = (196, 197, 198), (199, 200, 201), (684, 687, 693)
 
 
 class Look(NamedTuple):
@@ -39,12 +39,8 @@ class Look(NamedTuple):
     region: Region
 
 
-def load_network(
-    name: str, inputs: Sequence[int], outputs: Sequence[int], device: torch.device
-) -> Network:
-    """The part of a network between some of its tensors, in the form that suits the device."""
-    graph = cut_graph(name, inputs, outputs)
-    return LiteRtNetwork(graph) if device.type == "cpu" else TorchNetwork(graph, device)
+def _load(contents: bytes, device: torch.device) -> Network:
+    return LiteRtNetwork(contents) if device.type == "cpu" else TorchNetwork(contents, device)
 
 
 class _Inference(ABC):
@@ -77,10 +73,11 @@ class MeshNetwork(_Inference):
     @cached_property
     def network(self) -> tuple[Network, CropMatrices, Network]:
         """The whole face's layers; where to look closer; and the layers for the lips and eyes."""
+        graph = Graph(read_network(REFINED_MESH))
         return (
-            load_network(REFINED_MESH, [0], [_FEATURES, _COARSE, _LOG_ODDS], self._device),
-            CropMatrices(custom_options(REFINED_MESH, b"Landmarks2TransformMatrix"), self._device),
-            load_network(REFINED_MESH, _CLOSE_UPS, _CLOSER, self._device),
+            _load(graph.between([0], [_FEATURES, _COARSE, _LOG_ODDS]), self._device),
+            CropMatrices(list(map(graph.custom_options, _MATRICES)), self._device),
+            _load(graph.between(_CLOSE_UPS, _CLOSER), self._device),
         )
 
     def __call__(self, looks: list[Look]) -> list[tuple[Mesh, float]]:
@@ -118,8 +115,7 @@ class Detector(_Inference):
 
     @cached_property
     def network(self) -> Network:
-        graph = whole_graph(self.name).subgraphs[0]
-        return load_network(self.name, graph.inputs, graph.outputs, self._device)
+        return _load(read_network(self.name), self._device)
 
     def forward(self, images: Tensor) -> Tensor:
         outputs = self.network(images.float().mul_(2 / 255).sub_(1))

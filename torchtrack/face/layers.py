@@ -86,7 +86,8 @@ def _layer(kind: int, options: Any, constants: list[Tensor], device: torch.devic
 class TorchNetwork:
     """A function from a batch of a graph's inputs to its outputs."""
 
-    def __init__(self, model: ModelT, device: torch.device) -> None:
+    def __init__(self, contents: bytes, device: torch.device) -> None:
+        model = ModelT.InitFromPackedBuf(contents)
         graph = model.subgraphs[0]
         self._inputs, self._outputs = list(graph.inputs), list(graph.outputs)
         constants = {

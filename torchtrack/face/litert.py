@@ -5,11 +5,9 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import flatbuffers
 import numpy as np
 import torch
 from ai_edge_litert.interpreter import Interpreter
-from ai_edge_litert.schema_py_generated import ModelT
 from torch import Tensor
 
 _LOADING = threading.Lock()
@@ -34,15 +32,13 @@ class LiteRtNetwork:
     It takes the images one by one, so none's result depends on the others. Threads may share it.
     """
 
-    def __init__(self, model: ModelT) -> None:
-        builder = flatbuffers.Builder()
-        builder.Finish(model.Pack(builder), b"TFL3")
-        self._contents = bytes(builder.Output())
-        graph = model.subgraphs[0]
-        self._inputs, self._outputs = list(graph.inputs), list(graph.outputs)
-        self._shapes = [graph.tensors[each].shape[1:].tolist() for each in graph.outputs]
+    def __init__(self, contents: bytes) -> None:
+        self._contents = contents
         with _LOADING, _without_stderr():
-            self._idle = [self._interpreter()]
+            self._idle = [first := self._interpreter()]
+        self._inputs = [each["index"] for each in first.get_input_details()]
+        self._outputs = [each["index"] for each in first.get_output_details()]
+        self._shapes = [each["shape"][1:].tolist() for each in first.get_output_details()]
 
     def __call__(self, *inputs: Tensor) -> list[Tensor]:
         try:
