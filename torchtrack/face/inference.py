@@ -26,8 +26,8 @@ MARGIN = 1.5
 # The middle of a crop in the mesh's coordinates, where mirrored crops give mirrored meshes.
 _MESH_CENTRE = 95.75
 _BATCH = {"cpu": 6}
-# Tensors of the refined mesh: a map of features, the first mesh and its log odds; then, for the lips
-# and the two eyes, the matrices of that map's crops, the crops, and the landmarks found in them.
+# Tensors of the refined mesh: a map of features, the first mesh and its log odds; then, for the
+# lips and each eye, the matrix of a crop of that map, the crop, and the landmarks found in it.
 _FEATURES, _COARSE, _LOG_ODDS = 35, 186, 710
 _MATRICES, _CLOSE_UPS, _CLOSER = (196, 197, 198), (199, 200, 201), (684, 687, 693)
 
