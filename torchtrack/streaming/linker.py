@@ -21,6 +21,8 @@ FORWARD, BACKWARD = 1, -1
 _ASTRAY = 7.0
 # A key frame's look is framed more strictly than a search's: the mouth's width depends on it.
 _LEEWAY = 0.65
+# So many key frames in a row are looked at in turn. Such runs fill a GPU's batch side by side.
+_RUN = 10
 
 
 class Linker:
@@ -102,7 +104,16 @@ class Linker:
             lambda guess: not self._at(guess[0].number, guess[1]),
             guess_regions(anchor.frame, anchor.face.region, frames),
         )
-        yield from gather(self._look(frame.number, region) for frame, region in guesses)
+        ordered = list(guesses)
+        runs = (ordered[first : first + _RUN] for first in range(0, len(ordered), _RUN))
+        yield from gather(self._look_in_turn(anchor, run) for run in runs)
+
+    def _look_in_turn(self, start: Anchor, guesses: Sequence[tuple[Frame, Region]]) -> Task[None]:
+        """Each look corrects the next guess, which then seldom needs a second one."""
+        shift, axis = 0j, start.face.region.axis
+        for frame, guess in guesses:
+            if anchor := (yield from self._look(frame.number, Region(guess.centre + shift, axis))):
+                shift, axis = anchor.face.region.centre - guess.centre, anchor.face.region.axis
 
     def _follow(self, anchor: Anchor, way: int) -> Task[None]:
         """Track from an anchor toward the next, and link it to the furthest that is reached."""
