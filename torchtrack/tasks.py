@@ -43,7 +43,7 @@ def split_evenly(items: list[T], most: int) -> list[list[T]]:
     >>> split_evenly([1, 2, 3, 4, 5], 4)
     [[1, 2, 3], [4, 5]]
     """
-    length = ceil(len(items) / ceil(len(items) / most))
+    length = ceil(len(items) / ceil(len(items) / most)) if items else 1
     return [items[first : first + length] for first in range(0, len(items), length)]
 
 

@@ -35,7 +35,6 @@ def test_spooled_stills_match_those_from_the_source(clip):
     assert np.abs(spooled - stills(clip.frames, tracks)).mean() < 6
     assert spool.get(5, clip.points[5] + 60) is None
     assert spool.get(2, clip.points[2]) is None
-    spool.close()
 
 
 def test_stills_show_the_true_shape_of_wide_pixels(clip):

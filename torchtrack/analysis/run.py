@@ -158,26 +158,21 @@ class FolderRun:
 
     def _work(self, keys: Iterator[int], tell: Tell) -> None:
         spools: dict[int, FaceSpool] = defaultdict(FaceSpool)
-        try:
-            for key, results in self.method.stream(
-                self._sources,
-                self._groups,
-                keys,
-                progress=tell,
-                peek=lambda key, *seen: spools[key].add(*seen),
-            ):
-                failures = {
-                    row: str(each) for row, each in results.items() if isinstance(each, InputError)
-                }
-                good = {row: each for row, each in results.items() if row not in failures}
-                failures.update(self._write(good, spools[key]))
-                spools.pop(key).close()
-                tell(0, key, failures)
-        finally:
-            for spool in spools.values():
-                spool.close()
+        for key, results in self.method.stream(
+            self._sources,
+            self._groups,
+            keys,
+            progress=tell,
+            peek=lambda key, *seen: spools[key].add(*seen),
+        ):
+            failures = {
+                row: str(each) for row, each in results.items() if isinstance(each, InputError)
+            }
+            good = {row: each for row, each in results.items() if row not in failures}
+            failures.update(self._write(good, spools.pop(key, None)))
+            tell(0, key, failures)
 
-    def _write(self, results: dict[int, Any], spool: FaceSpool) -> Iterable[tuple[int, str]]:
+    def _write(self, results: dict[int, Any], spool: FaceSpool | None) -> Iterable[tuple[int, str]]:
         """Write the clips of one recording, in order of time. Yield why any of them failed."""
         if not results:
             return

@@ -68,7 +68,7 @@ class MeshNetwork(_Inference):
     """Gives each look's mesh (468, 3) in the picture's pixels, and the log odds of a face there."""
 
     size = 192
-    patience, grain = 1, 4
+    patience, grain = 1, 1
 
     @cached_property
     def network(self) -> tuple[Network, CropMatrices, Network]:

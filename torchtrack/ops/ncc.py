@@ -21,7 +21,7 @@ _TEMPLATE_NORM = 1024.0
 # Beyond this size, a window's sum of squares may pass 2**24.
 _LARGEST_EXACT = 32
 # Beyond this size, or below this count, a grouped convolution is slower than a matrix product.
-_LARGEST_CONVOLVED, _FEWEST_CONVOLVED = 16, 32
+_LARGEST_CONVOLVED, _FEWEST_CONVOLVED = 20, 20
 
 
 def standardise(templates: Numbers) -> Tensor:

@@ -19,11 +19,12 @@ class HeadMatcher:
         steps = torch.arange(-_REACH, _REACH + 1.0, device=device) * _SHRINK
         self._moves = torch.cartesian_prod(steps, steps).flip(1)
         self._costs = self._moves.norm(dim=1) * _COST
-        self._pool = torch.eye(self._side, device=device).repeat_interleave(_SHRINK, 0) / 8
 
     def shrink(self, crops: Tensor) -> Tensor:
         """Thumbnails (B, S / 4, S / 4), from every second row."""
-        return (crops[:, 1::_SHRINK].float().add_(crops[:, 3::_SHRINK].float()) @ self._pool).byte()
+        rows = crops[:, 1::_SHRINK].short().add_(crops[:, 3::_SHRINK])
+        pairs = rows[..., ::2] + rows[..., 1::2]
+        return ((pairs[..., ::2] + pairs[..., 1::2]) >> 3).byte()
 
     def template(self, thumbnails: Tensor, shift: Tensor) -> Tensor:
         """The template (B, 1, K) of a face that lies `shift` (B, 1, 2) off its crop's middle."""

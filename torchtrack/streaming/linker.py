@@ -13,16 +13,14 @@ from torchtrack.streaming.links import Link, sliced
 from torchtrack.streaming.model import Rows
 from torchtrack.streaming.scene import Frame, Scene
 from torchtrack.streaming.segments import Filter
-from torchtrack.tasks import Task, gather
+from torchtrack.tasks import Task, gather, split_evenly
 
 FORWARD, BACKWARD = 1, -1
 # A segment whose points miss by more than this on average, in percent of the eye distance, has not
 # arrived, and is tracked again from an anchor halfway.
 _ASTRAY = 7.0
-# A key frame's look is framed more strictly than a search's: the mouth's width depends on it.
-_LEEWAY = 0.65
-# So many key frames in a row are looked at in turn. Such runs fill a GPU's batch side by side.
-_RUN = 10
+# Up to so many key frames in a row are looked at in turn. Such runs fill a batch side by side.
+_RUN = 6
 
 
 class Linker:
@@ -104,16 +102,19 @@ class Linker:
             lambda guess: not self._at(guess[0].number, guess[1]),
             guess_regions(anchor.frame, anchor.face.region, frames),
         )
-        ordered = list(guesses)
-        runs = (ordered[first : first + _RUN] for first in range(0, len(ordered), _RUN))
+        runs = split_evenly(list(guesses), _RUN)
         yield from gather(self._look_in_turn(anchor, run) for run in runs)
 
     def _look_in_turn(self, start: Anchor, guesses: Sequence[tuple[Frame, Region]]) -> Task[None]:
         """Each look corrects the next guess, which then seldom needs a second one."""
-        shift, axis = 0j, start.face.region.axis
+        shift, axis, seen = 0j, start.face.region.axis, []
         for frame, guess in guesses:
-            if anchor := (yield from self._look(frame.number, Region(guess.centre + shift, axis))):
-                shift, axis = anchor.face.region.centre - guess.centre, anchor.face.region.axis
+            region = Region(guess.centre + shift, axis)
+            if face := (yield from self._maker.finder.look(frame.picture, region)):
+                shift, axis = face.region.centre - guess.centre, face.region.axis
+                seen.append(self._maker.of(frame, [face]))
+        for [anchor] in (yield from gather(seen)):
+            self._place(anchor)
 
     def _follow(self, anchor: Anchor, way: int) -> Task[None]:
         """Track from an anchor toward the next, and link it to the furthest that is reached."""
@@ -172,7 +173,7 @@ class Linker:
         yield from gather(self._refine(self._add(half)) for half in link.split(anchor))
 
     def _look(self, number: int, region: Region) -> Task[Anchor | None]:
-        anchor = yield from self._maker.look(self._frames[number], region, leeway=_LEEWAY)
+        anchor = yield from self._maker.look(self._frames[number], region)
         return anchor and self._place(anchor)
 
     def _place(self, anchor: Anchor) -> Anchor | None:

@@ -1,6 +1,5 @@
-"""Keeping small pictures of the faces on disk while a clip is tracked."""
+"""Keeping small pictures of the faces while a clip is tracked."""
 
-import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -43,16 +42,15 @@ class Cutout(NamedTuple):
 
 
 class FaceSpool:
-    """One clip's faces in its first frames, in a temporary file.
+    """One clip's faces in its first frames.
 
     Which frames are neutral and peak is known only at the end, and seeking back to them can cost
     half as much as decoding the clip.
     """
 
     def __init__(self) -> None:
-        self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         self._size = 0
-        self._kept: dict[int, list[tuple[int, tuple[int, ...], _Place]]] = defaultdict(list)
+        self._kept: dict[int, list[Cutout]] = defaultdict(list)
 
     def add(
         self, first: int, pictures: Sequence[Picture], faces: Sequence[Sequence[NDArray]]
@@ -61,29 +59,17 @@ class FaceSpool:
         for number, picture, own in zip(range(first, _LAST_FRAME), pictures, faces, strict=False):
             for points in own:
                 if self._size < _MOST_BYTES and (cutout := _cut_out(picture, points)):
-                    self._write(number, cutout)
+                    self._kept[number].append(cutout)
+                    self._size += cutout.image.size
 
     def get(self, frame: int, marks: NDArray[np.float64]) -> Cutout | None:
         """A picture from that frame which shows all of `marks` (..., 2), if one was kept."""
-        for start, shape, place in self._kept.get(frame, ()):
-            places, margin = place.locate(marks), _SIDE / 20
-            if not ((places < margin) | (places > np.subtract(shape[1::-1], margin))).any():
-                self._file.seek(start)
-                pixels = np.frombuffer(self._file.read(int(np.prod(shape))), np.uint8)
-                return Cutout(pixels.reshape(shape), place)
+        for cutout in self._kept.get(frame, ()):
+            places, margin = cutout.locate(marks), _SIDE / 20
+            ends = np.subtract(cutout.image.shape[1::-1], margin)
+            if not ((places < margin) | (places > ends)).any():
+                return cutout
         return None
-
-    def close(self) -> None:
-        self._file.close()
-
-    def _write(self, number: int, cutout: Cutout) -> None:
-        try:
-            start = self._file.seek(0, 2)
-            if self._file.write(cutout.image.data) == cutout.image.size:
-                self._kept[number].append((start, cutout.image.shape, cutout.place))
-            self._size += cutout.image.size
-        except OSError:
-            self._size = _MOST_BYTES  # no room: the other frames will be sought instead
 
 
 def _cut_out(picture: Picture, points: NDArray[np.floating]) -> Cutout | None:
