@@ -61,7 +61,7 @@ def _face(box: Region) -> Face:
 class CascadeFinder:
     """Finds upright, frontal faces, and places their parts as in an average face."""
 
-    def look(self, picture: Picture, region: Region, *, once: bool = False) -> Task[Face | None]:
+    def look(self, picture: Picture, region: Region, *, leeway: float = 1) -> Task[Face | None]:
         yield from ()
         # Seeking only the larger sizes is quick.
         faces = map(_face, detect_faces(on_host(picture.pixels), smallest=abs(region.axis) / 3))

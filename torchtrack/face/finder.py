@@ -91,8 +91,8 @@ class Glance(NamedTuple):
 class Finder(Protocol):
     """What finds faces for a tracker."""
 
-    def look(self, picture: Picture, region: Region, *, once: bool = False) -> Task[Face | None]:
-        """The face about in `region`. With `once`, a badly framed look is not taken again."""
+    def look(self, picture: Picture, region: Region, *, leeway: float = 1) -> Task[Face | None]:
+        """The face about in `region`. `leeway` scales how well the first look must frame it."""
 
     def search(
         self, picture: Picture, known: Sequence[Region] = (), glance: Glance | None = None
@@ -124,7 +124,7 @@ class NetworkFinder:
     def __init__(self, device: torch.device) -> None:
         self._device = device
 
-    def look(self, picture: Picture, region: Region, *, once: bool = False) -> Task[Face | None]:
+    def look(self, picture: Picture, region: Region, *, leeway: float = 1) -> Task[Face | None]:
         for _ in range(_MOST_LOOKS):
             [(mesh, log_odds)] = yield from ask(
                 networks(self._device).mesh, [Look(picture, region)]
@@ -133,9 +133,10 @@ class NetworkFinder:
                 return None
             face, shown = Face.of(mesh, log_odds), region
             region = face.region
-            is_centred = abs(region.centre - shown.centre) < _OFF_CENTRE * abs(region.axis)
-            if once or (is_centred and abs(cmath.log(region.axis / shown.axis)) < _OFF_AXIS):
+            is_centred = abs(region.centre - shown.centre) < leeway * _OFF_CENTRE * abs(region.axis)
+            if is_centred and abs(cmath.log(region.axis / shown.axis)) < leeway * _OFF_AXIS:
                 break
+            leeway = max(leeway, 1)
         return face
 
     def search(

@@ -129,9 +129,9 @@ class AnchorMaker:
     finder: Finder
     marking: Marking | None = None
 
-    def look(self, frame: Frame, region: Region, *, once: bool = False) -> Task[Anchor | None]:
+    def look(self, frame: Frame, region: Region, *, leeway: float = 1) -> Task[Anchor | None]:
         """The anchor of the face that lies about in `region`."""
-        face = yield from self.finder.look(frame.picture, region, once=once)
+        face = yield from self.finder.look(frame.picture, region, leeway=leeway)
         return None if face is None else (yield from self.of(frame, [face]))[0]
 
     def of(self, frame: Frame, faces: Sequence[Face]) -> Task[list[Anchor]]:

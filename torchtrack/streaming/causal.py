@@ -196,7 +196,7 @@ class CausalDriver(Driver):
         has_jumped, glimpse = follower.has_jumped(frame, rows), follower.glimpse
         is_routine = rows["success"][0] and not has_jumped
         # A routine anchor gets one look, however it was framed, so that no frame takes long.
-        looks = [self._maker.look(frame, region, once=is_routine)]
+        looks = [self._maker.look(frame, region, leeway=np.inf if is_routine else 1)]
         if has_jumped and follower.waited > 1 and glimpse:
             looks.append(self._maker.look(Frame(0, 0, glimpse.picture), glimpse.region))
         anchor, *glimpsed = yield from gather(looks)

@@ -19,6 +19,8 @@ FORWARD, BACKWARD = 1, -1
 # A segment whose points miss by more than this on average, in percent of the eye distance, has not
 # arrived, and is tracked again from an anchor halfway.
 _ASTRAY = 7.0
+# A key frame's look is framed more strictly than a search's: the mouth's width depends on it.
+_LEEWAY = 0.65
 # Up to so many key frames in a row are looked at in turn. Such runs fill a batch side by side.
 _RUN = 6
 
@@ -110,7 +112,7 @@ class Linker:
         shift, axis, seen = 0j, start.face.region.axis, []
         for frame, guess in guesses:
             region = Region(guess.centre + shift, axis)
-            if face := (yield from self._maker.finder.look(frame.picture, region)):
+            if face := (yield from self._maker.finder.look(frame.picture, region, leeway=_LEEWAY)):
                 shift, axis = face.region.centre - guess.centre, face.region.axis
                 seen.append(self._maker.of(frame, [face]))
         for [anchor] in (yield from gather(seen)):
@@ -173,7 +175,7 @@ class Linker:
         yield from gather(self._refine(self._add(half)) for half in link.split(anchor))
 
     def _look(self, number: int, region: Region) -> Task[Anchor | None]:
-        anchor = yield from self._maker.look(self._frames[number], region)
+        anchor = yield from self._maker.look(self._frames[number], region, leeway=_LEEWAY)
         return anchor and self._place(anchor)
 
     def _place(self, anchor: Anchor) -> Anchor | None:
