@@ -47,6 +47,7 @@ class _Inference(ABC):
     """A network, read from its file on first use."""
 
     size: int
+    grain = 1  # even two looks are worth two threads
 
     def __init__(self, device: torch.device) -> None:
         self._device = device
@@ -55,20 +56,19 @@ class _Inference(ABC):
     def forward(self, images: Tensor) -> Tensor:
         """A row of results for each of the uint8 images (B, S, S, 3)."""
 
-    @torch.inference_mode()
-    def _rows(self, looks: list[Look]) -> NDArray[np.float32]:
-        rows = []
+    def _rows(self, looks: list[Look]) -> Iterator[NDArray[np.float32]]:
         for batch in split_evenly(looks, _BATCH.get(self._device.type, 256)):
-            images = np.stack([cut_colour(*look, self.size) for look in batch])
-            rows.append(self.forward(torch.from_numpy(images).to(self._device, non_blocking=True)))
-        return torch.cat(rows).cpu().numpy()
+            images = torch.from_numpy(np.stack([cut_colour(*look, self.size) for look in batch]))
+            with torch.inference_mode():
+                rows = self.forward(images.to(self._device, non_blocking=True))
+            yield from rows.cpu().numpy()
 
 
 class MeshNetwork(_Inference):
     """Gives each look's mesh (468, 3) in the picture's pixels, and the log odds of a face there."""
 
     size = 192
-    patience, grain = 1, 1
+    patience = 1
 
     @cached_property
     def network(self) -> tuple[Network, CropMatrices, Network]:

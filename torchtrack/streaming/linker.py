@@ -12,7 +12,7 @@ from torchtrack.streaming.guesses import guess_regions
 from torchtrack.streaming.links import Link, sliced
 from torchtrack.streaming.model import Rows
 from torchtrack.streaming.scene import Frame, Scene
-from torchtrack.streaming.segments import Filter
+from torchtrack.streaming.segments import Filter, Progress
 from torchtrack.tasks import Task, gather, split_evenly
 
 FORWARD, BACKWARD = 1, -1
@@ -55,6 +55,7 @@ class Linker:
         self._keys = (regular | ends) & self._frames.keys()
         self._searched: set[int] = set()
         self._noise: np.ndarray | None = None
+        self._starts: dict[Anchor, Progress] = {}
         self._tried: set[tuple[Anchor, int]] = set()
 
     def run(self, known: Sequence[Anchor], *, is_searched: bool) -> Task[None]:
@@ -76,6 +77,13 @@ class Linker:
     def all_anchors(self) -> Iterator[Anchor]:
         """In the order of their frames."""
         return (anchor for number in sorted(self.anchors) for anchor in self.anchors[number])
+
+    def start(self, anchor: Anchor) -> Task[Progress]:
+        """The filter's state and report at an anchor, for either direction."""
+        if anchor not in self._starts:
+            started = yield from self._filter.start(anchor.frame.picture, anchor.points)
+            self._starts[anchor] = started
+        return self._starts[anchor]
 
     def _anchor_keys(self) -> Task[None]:
         yield from gather(map(self._search, sorted(self._cuts - self._searched)))
@@ -125,7 +133,7 @@ class Linker:
         pictures = [self._frames[number].picture for number in numbers]
         if pictures[0].size != anchor.frame.picture.size:
             return
-        state, first = yield from self._filter.start(anchor.frame.picture, anchor.points)
+        state, first = yield from self.start(anchor)
         _, rest = yield from self._filter.track(state, pictures, numbers[0])
         rows = {name: np.concatenate([first[name], rest[name]]) for name in rest}
         if len(numbers) > 2:  # a shorter segment has no usual change of its own

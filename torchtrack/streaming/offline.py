@@ -9,7 +9,7 @@ import numpy as np
 from torchtrack.streaming.anchors import Anchor
 from torchtrack.streaming.drivers import Driver, Sighting
 from torchtrack.streaming.linker import BACKWARD, FORWARD, Linker
-from torchtrack.streaming.links import Link, outvote, sliced
+from torchtrack.streaming.links import outvote, sliced
 from torchtrack.streaming.people import People
 from torchtrack.streaming.scene import Frame
 from torchtrack.streaming.tracklet import End, Tracklet
@@ -33,7 +33,7 @@ class OfflineDriver(Driver):
         yield from linker.run(known, is_searched=bool(self._before))
         going_on, self._open = self._open, {}
         chains = yield from gather(
-            self._string(anchor, going_on.get(anchor), linker.links[FORWARD], block)
+            self._string(anchor, going_on.get(anchor), linker, block)
             for anchor in linker.all_anchors()
             if anchor not in linker.links[BACKWARD]
         )
@@ -44,16 +44,13 @@ class OfflineDriver(Driver):
         self,
         anchor: Anchor,
         tracklet: Tracklet | None,
-        links: dict[Anchor, Link],
+        linker: Linker,
         block: Sequence[Frame],
     ) -> Task[list[Sighting]]:
         """Add the links that lead on from an anchor to its tracklet, or to a new one."""
-        sightings = []
+        sightings, links = [], linker.links[FORWARD]
         if tracklet is None:
-            if anchor in links:
-                rows = sliced(links[anchor].rows, slice(1))
-            else:
-                _, rows = yield from self._filter.start(anchor.frame.picture, anchor.points)
+            _, rows = yield from linker.start(anchor)
             tracklet = Tracklet(anchor, rows | {"success": np.ones(1, bool)}, is_causal=False)
             self._tracklets.append(tracklet)
             self.given_tracklet = tracklet if anchor is self._given else self.given_tracklet
