@@ -56,9 +56,13 @@ def _votes(device: torch.device) -> Tensor:
     """For every gradient, its length shared between the two nearest orientations: (255², 12)."""
     steps = np.arange(-_STEEPEST, _STEEPEST + 1)
     gradients = (steps + 1j * steps[:, None]).reshape(-1, 1)
-    turns = np.angle(gradients) / (2 * np.pi) - np.arange(_ORIENTATIONS) / _ORIENTATIONS
+    directions = np.angle(gradients) / (2 * np.pi)
+    nearest = (np.floor(directions * _ORIENTATIONS).astype(int) + np.arange(2)) % _ORIENTATIONS
+    turns = directions - nearest / _ORIENTATIONS
     shares = (1 - _ORIENTATIONS * np.abs(turns - turns.round())).clip(0)
-    return torch.from_numpy((4 * np.abs(gradients) * shares).round()).to(device, torch.float32)
+    votes = np.zeros((len(gradients), _ORIENTATIONS), np.float32)
+    np.put_along_axis(votes, nearest, (4 * np.abs(gradients) * shares).round(), 1)
+    return torch.from_numpy(votes).to(device)
 
 
 @cache

@@ -21,8 +21,9 @@ from torchtrack.io.machine import core_share
 from torchtrack.io.picture import Chroma, Picture
 from torchtrack.io.reader import MAX_FRAME_PIXELS, Frame, Reader, check_size
 
-# Below this many pixels, decoding several clips at once uses the cores better than threads do.
-_THREADED_PIXELS = 1280 * 720
+# Up to so many pixels in a frame, and in a whole video, decoding several clips at once uses the
+# cores better than threads do.
+_THREADED_FRAME, _THREADED_VIDEO = 1280 * 720, 1 << 30
 # FFmpeg would draw text files as terminal art, and follow playlists to other files.
 _NOT_VIDEO = frozenset({"tty", "bin", "xbin", "adf", "idf", "hls", "dash", "concat"})
 # The formats that state a duration. For the others, FFmpeg guesses one from what is there.
@@ -118,12 +119,13 @@ class VideoReader(Reader):
         if codec.width and codec.height:
             check_size(codec.height, codec.width, self._path)
         codec.options = dict(_LIMITS)
-        is_large = codec.width * codec.height > _THREADED_PIXELS
-        codec.thread_count = min(core_share(), 4) if is_large else 1
-        codec.thread_type = "AUTO"
         self.fps = float(self._stream.guessed_rate or self._stream.average_rate or DEFAULT_FPS)
         seconds = (self._container.duration or 0) / av.time_base
         self.length = self._stream.frames or round(seconds * self.fps) or None
+        pixels = codec.width * codec.height
+        is_large = pixels > _THREADED_FRAME or pixels * (self.length or 0) > _THREADED_VIDEO
+        codec.thread_count = min(core_share(), 4) if is_large else 1
+        codec.thread_type = "AUTO"
         self._wanted: int | None = None
         flags: Any = self._container.format.flags
         self._may_restart = bool(flags & av.format.Flags.ts_discont.value)
