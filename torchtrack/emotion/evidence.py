@@ -38,7 +38,7 @@ _BEAT, _BEATS, _SPEECH = 0.1, 7, 8.0
 _PAUSE = 12
 SPEECH_REACH = _BEAT * (_BEATS + _PAUSE)
 # Speech opens the mouth as surprise does, so there each model's odds of surprise fall to this.
-_SPOKEN_SURPRISE = 0.3
+_SPOKEN_SURPRISE = 0.2
 # Where appearance's log-odds of neutral differ by this from the neutral face's, so much is added
 # to motion's.
 _CHANGES, _ADDED = (-2.5, -0.5, 0.3, 1.5), (-0.75, 0, 0.3, 2)
