@@ -1,5 +1,7 @@
 """That every step could be a CUDA graph, which needs no GPU; and CUDA against the CPU."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -9,10 +11,13 @@ from torch.utils._pytree import tree_leaves
 import torchtrack as tt
 from torchtrack.face import appearance
 from torchtrack.face.inference import Networks, networks
+from torchtrack.face.visibility import visible_parts
+from torchtrack.io.picture import Picture
 from torchtrack.landmarks import eye_distance
 from torchtrack.streaming.compiled import CheckedStep
 from torchtrack.streaming.model import map_state, updated
 from torchtrack.streaming.segments import Filter
+from torchtrack.svm import Svm
 from torchtrack.synthetic import make_clip
 
 TRACKERS = {
@@ -88,6 +93,31 @@ def test_the_appearance_needs_no_values_and_stays_on_its_device():
     appearance.place(points), appearance.describe(crops)  # which move their constants there
     with OnlyMeta():
         assert len(appearance.place(points)) == len(appearance.describe(crops)) == 3
+
+
+def test_the_svms_of_visibility_and_emotion_are_asked_on_the_device(clips, monkeypatch):
+    asked, decide = set(), Svm.decision
+
+    def on_meta(svm, features):
+        if not features.is_meta:
+            return decide(svm, features)
+        asked.add(len(svm.centre))
+        with OnlyMeta():
+            return decide(svm, features)
+
+    [tracks] = tt.PointTracker(device="cpu").track([clips[0].frames])
+    monkeypatch.setattr(Svm, "decision", on_meta)
+    model = tt.EmotionClassifier.pretrained().on("meta")
+    for work in (
+        partial(
+            visible_parts, [Picture(clips[0].frames[0])], tracks.meshes.values[:1].numpy(), "meta"
+        ),
+        partial(model.read, tracks),
+        partial(model.read, tt.Tracks(tracks.points)),
+    ):
+        with pytest.raises(NotImplementedError, match="copy out of meta"):  # to fetch the verdicts
+            work()
+    assert len(asked) == 3
 
 
 @pytest.mark.parametrize("fault", [0, 0.05])

@@ -16,7 +16,7 @@ import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 
-_WHEELS = ("av", "platformdirs")
+_WHEELS = ("av", "ai_edge_litert", "flatbuffers", "platformdirs")
 _VIDEOS = ("dudek", "talkingface", "clips")
 _TESTS = ("tests/test_kernels.py", "tests/test_cuda.py")
 
@@ -37,7 +37,8 @@ def pack(data: Path, kit: Path, python: str) -> int:
     (kit / "models").mkdir(exist_ok=True)
     for name in (weights.DETECTOR, weights.FAR_DETECTOR, weights.REFINED_MESH):
         (kit / "models" / name).write_bytes(weights.read_network(name))
-    target = f"--python-version={python}", "--platform=manylinux_2_28_x86_64", "--only-binary=:all:"
+    platforms = (f"--platform=manylinux_2_{minor}_x86_64" for minor in (27, 28))
+    target = f"--python-version={python}", *platforms, "--only-binary=:all:"
     return _python("pip", "download", "-q", "--no-deps", *target, "-d", kit / "wheels", *_WHEELS)
 
 

@@ -73,17 +73,15 @@ def whole_runs(footage: Footage, device: str) -> Iterator[Row]:
     """`torchtrack run` with all defaults, beside decoding alone on all cores."""
     cores, is_rehearsal = len(os.sched_getaffinity(0)), device == "cpu"
     count, times = (2, 1) if is_rehearsal else (8 * cores, 90)
-    for files, pieces in (
-        (footage.videos(count), count),
-        ([footage.long("talkingface", times)], times),
-    ):
+    videos = footage.videos(count)
+    decoding = count / timed(partial(decode_all, videos, min(cores, count)))[0]
+    for files, pieces in ((videos, count), ([footage.long("talkingface", times)], times)):
         with tempfile.TemporaryDirectory() as output:
             ours, _ = timed(partial(run_command, "run", *files, "-o", output, "--device", device))
-        decoding, _ = timed(partial(decode_all, files, min(cores, len(files))))
         yield {
             "videos": len(files),
             "frames/s": pieces * PIECE / ours,
-            "share of decoding's rate (%)": 100 * decoding / ours,
+            "share of decoding's rate (%)": 100 * pieces / ours / decoding,
         }
 
 

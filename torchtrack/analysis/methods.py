@@ -25,6 +25,7 @@ from torchtrack.face.weights import REFINED_MESH, read_network
 from torchtrack.io.clip import Clip
 from torchtrack.io.record import content_digest
 from torchtrack.landmarks import NUM_POINTS
+from torchtrack.streaming.devices import choose_device
 from torchtrack.tracks import Tracks
 
 
@@ -184,7 +185,8 @@ class PointMethod(Method):
         if is_one_of_many and is_absent:
             notes.append(f"this face is not in frame {frame}, so that is not its neutral frame")
             frame = None
-        return self.classifier.read(tracks, neutral_frame=frame, baseline=baseline), notes
+        classifier = self.classifier.on(choose_device(self.config.device))
+        return classifier.read(tracks, neutral_frame=frame, baseline=baseline), notes
 
 
 class PartMethod(Method):

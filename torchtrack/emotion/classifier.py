@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from typing import Any
 
 import numpy as np
+import torch
 
 from torchtrack.config import check_choice
 from torchtrack.emotion import evidence
@@ -86,6 +88,7 @@ class EmotionClassifier:
         if len(emotion.centre) != (count := sum(FEATURES[recipe].blocks)):
             raise InputError(f"expected {count} features; got {len(emotion.centre)}")
         self._emotion, self._appearance, self._rest = emotion, appearance, rest
+        self._device = torch.device("cpu")
         self.classes = tuple(map(str, classes))
         self.recipe = recipe
         self.tracker_settings = dict(tracker_settings)
@@ -118,6 +121,12 @@ class EmotionClassifier:
         check_choice("appearance_version", appearance_version, [APPEARANCE_VERSION])
         appearance, rest = svms.get("appearance"), svms.get("rest")
         return cls(svms["emotion"], appearance=appearance, rest=rest, **metadata)
+
+    def on(self, device: torch.device | str) -> "EmotionClassifier":
+        """The same model, with its SVMs judging the frames on that device."""
+        moved = copy(self)
+        moved._device = torch.device(device)
+        return moved
 
     def to_file(self) -> ModelFile:
         """What `save` writes."""
@@ -226,7 +235,7 @@ class EmotionClassifier:
             return self._by_change(timeline, neutral, np.arange(len(timeline)))
         samples = np.vstack([timeline.appearance, neutral.appearance])
         adapted = evidence.adapt(samples, neutral.appearance, self._appearance.centre.numpy(), sure)
-        seen = classify(self._appearance, adapted)
+        seen = classify(self._appearance, adapted, self._device)
         looks = evidence.correct(timeline.spread(seen[:-1]), timeline.pose, sure)
         [at_rest] = evidence.correct(seen[-1:], neutral.pose[None], sure)
         say = sure * evidence.steadiness(timeline.pose - neutral.pose)
@@ -242,7 +251,7 @@ class EmotionClassifier:
         assert self._appearance is not None
         assert timeline.appearance is not None
         assert timeline.pose is not None
-        looks = timeline.spread(classify(self._appearance, timeline.appearance))
+        looks = timeline.spread(classify(self._appearance, timeline.appearance, self._device))
         return evidence.correct(looks, timeline.pose, 0)
 
     def _by_change(self, timeline: Timeline, neutral: Faces, places: Places) -> Array:
@@ -250,7 +259,7 @@ class EmotionClassifier:
 
         def chunk(rows: slice) -> Array:
             faces = timeline.faces(places[rows], appearance=recipe.needs == "appearance")
-            return classify(self._emotion, recipe.features(faces, neutral))
+            return classify(self._emotion, recipe.features(faces, neutral), self._device)
 
         return in_chunks(chunk, len(places))
 
@@ -268,10 +277,12 @@ class EmotionClassifier:
         if self._rest is None and self.naming.still:
             return np.zeros(len(timeline))
         svm = self._rest or shipped_svm("emotion")
-        chances = in_chunks(
-            lambda rows: classify(svm, motion_features(timeline.faces(rows), neutral))[:, -1],
-            len(timeline),
-        )
+
+        def chunk(rows: slice) -> Array:
+            features = motion_features(timeline.faces(rows), neutral)
+            return classify(svm, features, self._device)[:, -1]
+
+        chances = in_chunks(chunk, len(timeline))
         if self._rest is not None:
             return ((chances > 0.5) & (intensity < _PLAIN_INTENSITY)).astype(float)
         slight = (intensity < _REST_INTENSITY) & (chances > _REST_CHANCE)

@@ -26,15 +26,16 @@ def shipped_svm(name: str) -> Svm:
 
 
 @lru_cache(maxsize=32)
-def _precise(svm: Svm) -> Svm:
+def _precise(svm: Svm, device: torch.device | str) -> Svm:
     """A product's last bits depend on the number of threads. In float64, rounding hides them."""
-    return svm.to("cpu", torch.float64)
+    return svm.to(device, torch.float64)
 
 
-def classify(svm: Svm, features: Array) -> Array:
+def classify(svm: Svm, features: Array, device: torch.device | str = "cpu") -> Array:
     """The probabilities (N, K) of features (N, D)."""
 
     def chunk(rows: slice) -> Array:
-        return _precise(svm).probabilities(torch.from_numpy(features[rows].astype(float))).numpy()
+        batch = torch.from_numpy(features[rows].astype(float)).to(device)
+        return _precise(svm, device).probabilities(batch).cpu().numpy()
 
     return in_chunks(chunk, len(features))

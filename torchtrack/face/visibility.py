@@ -107,19 +107,19 @@ def is_averted(meshes: Floats) -> NDArray[np.bool_]:
 
 
 @cache
-def _model() -> tuple[Svm, Svm, Floats]:
+def _model(device: torch.device | str) -> tuple[Svm, Svm, Floats]:
     """The SVMs are in float64, so that rounding their result hides how it was batched."""
     model = load_model(PRETRAINED, kind="visibility")
-    eye, mouth = (model.svms[part].to("cpu", torch.float64) for part in ("eyes", "mouth"))
+    eye, mouth = (model.svms[part].to(device, torch.float64) for part in ("eyes", "mouth"))
     return eye, mouth, model.arrays["grids"]
 
 
-def _uncovered(pictures: Sequence[Picture], meshes: Floats) -> Floats:
+def _uncovered(pictures: Sequence[Picture], meshes: Floats, device: torch.device | str) -> Floats:
     """The probability (N, 3) that nothing is over each part."""
-    eye, mouth, grids = _model()
+    eye, mouth, grids = _model(device)
     features = describe(pictures, meshes, grids).astype(np.float64)
     parts = (eye, features[:, :2].reshape(-1, features.shape[2])), (mouth, features[:, 2])
-    against = [svm.log_odds(torch.from_numpy(rows)).numpy() for svm, rows in parts]
+    against = [svm.log_odds(torch.from_numpy(rows).to(device)).cpu().numpy() for svm, rows in parts]
     chances = 1 / (1 + np.exp(np.hstack([each.reshape(len(meshes), -1) for each in against])))
     chances[:, :2][is_averted(meshes)] = 1
     return chances
@@ -135,9 +135,11 @@ def _in_frame(pictures: Sequence[Picture], meshes: Floats) -> Floats:
 
 
 @torch.inference_mode()
-def visible_parts(pictures: Sequence[Picture], meshes: Floats) -> NDArray[np.float32]:
+def visible_parts(
+    pictures: Sequence[Picture], meshes: Floats, device: torch.device | str = "cpu"
+) -> NDArray[np.float32]:
     """The probabilities (N, 2) that both eyes, and the mouth, of meshes (N, 468, 3) are visible."""
     if not len(pictures):
         return np.empty((0, 2), np.float32)
-    parts = np.minimum(_in_frame(pictures, meshes), _uncovered(pictures, meshes))
+    parts = np.minimum(_in_frame(pictures, meshes), _uncovered(pictures, meshes, device))
     return np.stack([parts[:, :2].min(1), parts[:, 2]], 1).astype(np.float32)

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from torchtrack.face.crop import Region
@@ -15,7 +16,7 @@ from torchtrack.face.visibility import visible_parts
 from torchtrack.landmarks import INDEX, NUM_POINTS, as_complex
 from torchtrack.streaming.given import Marking
 from torchtrack.streaming.scene import Frame
-from torchtrack.tasks import Task, ask, patience
+from torchtrack.tasks import Task, ask
 
 # The seconds between a face's anchors, unless something calls for more.
 INTERVAL = 0.4
@@ -116,10 +117,17 @@ def is_jump(change: NDArray[np.float32], noise: NDArray[np.float32], is_jolted: 
     return change.mean(-1) > _JUMP + allowance
 
 
-@patience(2)
-def _visibility(anchors: list[Anchor]) -> NDArray[np.bool_]:
-    meshes = np.array([anchor.face.mesh for anchor in anchors])
-    return visible_parts([anchor.frame.picture for anchor in anchors], meshes) >= 0.5
+@dataclass(frozen=True)
+class _Visibility:
+    """The job that tells which parts of anchors show. All clips on a device share it."""
+
+    device: torch.device
+    patience = 2
+
+    def __call__(self, anchors: list[Anchor]) -> NDArray[np.bool_]:
+        meshes = np.array([anchor.face.mesh for anchor in anchors])
+        pictures = [anchor.frame.picture for anchor in anchors]
+        return visible_parts(pictures, meshes, self.device) >= 0.5
 
 
 @dataclass
@@ -127,6 +135,7 @@ class AnchorMaker:
     """Turns the faces that a finder sees in one clip into anchors."""
 
     finder: Finder
+    device: torch.device
     marking: Marking | None = None
 
     def look(self, frame: Frame, region: Region, *, leeway: float = 1) -> Task[Anchor | None]:
@@ -141,6 +150,7 @@ class AnchorMaker:
             for face in faces
         ]
         meshed = [anchor for anchor in anchors if anchor.face.mesh is not None]
-        for anchor, visible in zip(meshed, (yield from ask(_visibility, meshed)), strict=True):
+        verdicts = yield from ask(_Visibility(self.device), meshed)
+        for anchor, visible in zip(meshed, verdicts, strict=True):
             anchor.visible = visible
         return anchors

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from torchtrack.config import MAX_FACES, TrackerConfig
@@ -36,6 +37,7 @@ class Engine:
     """
 
     config: TrackerConfig
+    device: torch.device
     finder: Finder
     filters: Callable[[int], Filter]
     describer: Describer | None
@@ -103,7 +105,7 @@ class ClipTracker:
         return results or [lay_out(Person(), self._points, timing, info)]
 
     def _make_driver(self, first: Frame) -> Task[Driver]:
-        engine, maker = self._engine, AnchorMaker(self._engine.finder)
+        engine, maker = self._engine, AnchorMaker(self._engine.finder, self._engine.device)
         rechecks, given = engine.config.rechecks, None
         if self._given is not None:
             points = widen(self._given, first.picture.aspect)

@@ -49,7 +49,6 @@ class Scheduler:
     """
 
     engine: Engine
-    device: str
     decoders: Executor | None
     share: Callable[[Job, list[Any]], Iterable[Any]] | None
     settings: Callable[[], AbstractContextManager[Any]]
@@ -63,7 +62,7 @@ class Scheduler:
         queue = enumerate(clips)
         # What each open clip takes up: rows of the batch, pixels, files, and one of `batch_size`.
         loads: dict[int, np.ndarray] = {}
-        budget, config = _BUDGETS[self.device], self.engine.config
+        budget, config = _BUDGETS[self.engine.device.type], self.engine.config
         rows = self.engine.filters(NUM_POINTS).limit
         limits = np.array([rows, budget.pixels, budget.files, config.batch_size or np.inf])
         total = np.zeros(4)
@@ -91,7 +90,7 @@ class Scheduler:
 
     def _block(self, reader: Reader) -> int:
         """The frames of a block. Since results depend on it, it depends on no other clip."""
-        fitting = _BUDGETS[self.device].block // (reader.size[0] * reader.size[1])
+        fitting = _BUDGETS[self.engine.device.type].block // (reader.size[0] * reader.size[1])
         if not self._links:
             return min(max(fitting // 8, 1), _CAUSAL_BLOCK)
         spacing = anchor_spacing(reader.fps)

@@ -55,7 +55,9 @@ class Tracker(ABC, Generic[R]):
         self._config = config
         self._filters: dict[int, Filter] = {}
         describer = Describer(self.device) if describes else None
-        self._engine = Engine(config, self._make_finder(), self._filter, describer, is_causal)
+        self._engine = Engine(
+            config, self.device, self._make_finder(), self._filter, describer, is_causal
+        )
         self._live: ClipTracker | None = None
         self._live_frames = 0
         self._filter(NUM_POINTS)
@@ -121,9 +123,7 @@ class Tracker(ABC, Generic[R]):
             # On one core, threads only get in each other's way, unless there is a GPU to wait for.
             decoders = None if cores == 1 and is_cpu else threads
             share = partial(share_out, threads, min(cores, _MOST_SHARES)) if is_cpu else None
-            scheduler = Scheduler(
-                self._engine, self.device.type, decoders, share, self._settings, progress, peek
-            )
+            scheduler = Scheduler(self._engine, decoders, share, self._settings, progress, peek)
             for index, people in scheduler.results(pairs):
                 yield index, people if isinstance(people, InputError) else self._results(people)
 
