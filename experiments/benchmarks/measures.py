@@ -233,16 +233,23 @@ def noisy_still(image: NDArray, noise: float, seed: int, frames: int = 60) -> ND
 
 
 def still(data: Path) -> None:
-    """What is read into 20 of London's neutral faces that only noise changes."""
-    paths, rows = sorted((data / "london" / "neutral").glob("*.jpg"))[::5][:20], []
+    """What is read into every other one of London's neutral faces, if only noise changes it."""
+    paths, rows = sorted((data / "london" / "neutral").glob("*.jpg"))[::2], []
     images = [
         cv2.resize(read_rgb(path), (360, 360), interpolation=cv2.INTER_AREA) for path in paths
     ]
-    for noise in (4, 10):
-        results = analyze([noisy_still(image, noise, seed) for seed, image in enumerate(images)])
-        highest = [np.max(list(each.movements.action_units.values())) for each in results]
-        blinks = sum(each.movements.blinks for each in results)
-        rows.append({"noise": noise, "highest unit": np.max(highest), "blinks": blinks})
+    for noise in (3, 6, 10):
+        results = [analyze([noisy_still(each, noise, seed)])[0] for seed, each in enumerate(images)]
+        highest = np.array([np.max(list(each.movements.action_units.values())) for each in results])
+        rows.append(
+            {
+                "noise": noise,
+                "faces": len(results),
+                "with a unit over 0.5": (highest > 0.5).sum(),
+                "highest unit": highest.max(),
+                "blinks": sum(each.movements.blinks for each in results),
+            }
+        )
     show(rows)
 
 

@@ -74,4 +74,9 @@ def mediapipe_arrays(files: list[str], wanted: list[int], output: str, **setting
 
 if __name__ == "__main__":
     job = json.loads(Path(sys.argv[1]).read_text(encoding="utf-8"))
-    globals()[f"mediapipe_{job.pop('kind')}"](**job)
+    kinds: dict[str, Any] = {
+        "videos": mediapipe_videos,
+        "photos": mediapipe_photos,
+        "arrays": mediapipe_arrays,
+    }
+    kinds[job.pop("kind")](**job)

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -77,6 +78,8 @@ def test_loading_the_networks_prints_nothing_and_leaves_stderr_open():
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert (done.stdout, done.stderr) == ("", "done\n")
+    if os.name == "posix":  # and they load in a process that has no stderr
+        subprocess.run([sys.executable, "-c", code], preexec_fn=lambda: os.close(2), check=True)
 
 
 def test_the_refined_mesh_repeats_mediapipes_own_output(data):

@@ -1,9 +1,11 @@
 """Running a graph on the CPU with LiteRT, which is twice as fast there as torch's layers."""
 
 import os
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -16,9 +18,12 @@ _LOADING = threading.Lock()
 @contextmanager
 def _without_stderr() -> Iterator[None]:
     """LiteRT announces its first model there, and has no setting against that."""
+    if sys.__stderr__ is None:  # as under pythonw
+        yield
+        return
     saved = os.dup(2)
     try:
-        with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+        with Path(os.devnull).open("wb") as nowhere:
             os.dup2(nowhere.fileno(), 2)
         yield
     finally:
