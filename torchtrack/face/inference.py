@@ -47,7 +47,7 @@ class _Inference(ABC):
     """A network, read from its file on first use."""
 
     size: int
-    grain = 1  # even two looks are worth two threads
+    grain = 2  # the fewest looks that are worth a thread
 
     def __init__(self, device: torch.device) -> None:
         self._device = device
