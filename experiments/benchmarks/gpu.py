@@ -16,8 +16,8 @@ import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 
-_WHEELS = ("av", "ai_edge_litert", "flatbuffers", "platformdirs")
-_VIDEOS = ("dudek", "talkingface", "clips")
+_WHEELS = ("av", "ai_edge_litert", "charset_normalizer", "flatbuffers", "platformdirs")
+_VIDEOS = ("dudek", "talkingface")
 _TESTS = ("tests/test_kernels.py", "tests/test_cuda.py")
 
 
@@ -28,12 +28,10 @@ def _python(*arguments: object, check: bool = True, **options: object) -> int:
 
 def pack(data: Path, kit: Path, python: str) -> int:
     """Gather all that `run` needs, for a Linux machine with that version of Python."""
-    from experiments.benchmarks.footage import Footage
     from torchtrack.face import weights
 
     for name in _VIDEOS:
         shutil.copytree(data / name, kit / "data" / name, dirs_exist_ok=True)
-    Footage(kit / "data", kit / "footage").pieces()
     (kit / "models").mkdir(exist_ok=True)
     for name in (weights.DETECTOR, weights.FAR_DETECTOR, weights.REFINED_MESH):
         (kit / "models" / name).write_bytes(weights.read_network(name))
@@ -49,7 +47,6 @@ def run(kit: Path, output: Path, device: str) -> int:
         if missing := [name for name in _WHEELS if find_spec(name) is None]:
             source = "--no-index", "--no-deps", "--find-links", kit / "wheels"
             _python("pip", "install", "-q", *source, "--target", site, *missing)
-        shutil.copytree(kit / "footage", footage)
         paths = os.pathsep.join([str(Path(__file__).parents[2]), str(site)])
         env = os.environ | {"PYTHONPATH": paths, "TORCHTRACK_MODELS": str(kit.resolve() / "models")}
         jobs = "experiments.benchmarks.gpu_jobs", kit / "data", footage, device
