@@ -1,11 +1,13 @@
 """A clip's result does not depend on how it is given, or on what it shares a batch with."""
 
+import cv2
 import numpy as np
 import pytest
 import torch
 
 import torchtrack as tt
 from experiments.benchmarks.measuring import there_and_back
+from torchtrack.face.inference import MeshNetwork
 from torchtrack.streaming import scheduler
 from torchtrack.synthetic import make_clip
 
@@ -147,3 +149,14 @@ def test_stream_reports_a_bad_clip_and_finishes_the_rest(clips, tmp_path):
 def test_bad_input_is_refused_by_name(call, message, clips):
     with pytest.raises(tt.InputError, match=message):
         call(clips[0])
+
+
+def test_a_face_that_comes_closer_needs_about_one_look_for_each_anchor(monkeypatch):
+    still = make_clip("neutral", frames=2, size=(360, 480)).frames[0]
+    zooms = (cv2.getRotationMatrix2D((240, 180), 0, 0.8 * 1.0012**frame) for frame in range(240))
+    frames = [cv2.warpAffine(still, zoom, (480, 360), borderMode=1) for zoom in zooms]
+    looks, forward = [], MeshNetwork.forward
+    monkeypatch.setattr(MeshNetwork, "forward", lambda job, x: looks.extend(x) or forward(job, x))
+    [tracks] = tt.PointTracker(device="cpu").track([np.array(frames)])
+    assert tracks.success.all()
+    assert len(looks) < 1.5 * len(tracks.meshes.frames)
