@@ -26,7 +26,7 @@ def shipped_svm(name: str) -> Svm:
 
 
 @lru_cache(maxsize=32)
-def _precise(svm: Svm, device: torch.device | str) -> Svm:
+def _precise(svm: Svm, device: torch.device) -> Svm:
     """A product's last bits depend on the number of threads. In float64, rounding hides them."""
     return svm.to(device, torch.float64)
 
@@ -36,6 +36,6 @@ def classify(svm: Svm, features: Array, device: torch.device | str = "cpu") -> A
 
     def chunk(rows: slice) -> Array:
         batch = torch.from_numpy(features[rows].astype(float)).to(device)
-        return _precise(svm, device).probabilities(batch).cpu().numpy()
+        return _precise(svm, batch.device).probabilities(batch).cpu().numpy()
 
     return in_chunks(chunk, len(features))

@@ -18,8 +18,8 @@ class Graph:
         self._contents = contents
         self._model = schema.Model.GetRootAs(contents)
         self._graph = self._model.Subgraphs(0)
-        self._operators = list(map(self._graph.Operators, range(self._graph.OperatorsLength())))
-        self._makers = {each.Outputs(0): each for each in self._operators}
+        operators = map(self._graph.Operators, range(self._graph.OperatorsLength()))
+        self._makers = {each.Outputs(0): each for each in operators}
 
     def custom_options(self, output: int) -> dict[str, Any]:
         """The settings of the operator, one of MediaPipe's own, that gives a tensor."""
@@ -28,7 +28,7 @@ class Graph:
     def between(self, inputs: Sequence[int], outputs: Sequence[int]) -> bytes:
         """A file with only the operators that lead from `inputs` to `outputs`.
 
-        It holds the whole file and points into it, which is ten times as fast as packing it anew.
+        It holds the whole file and points into it, which is much faster than packing it anew.
         """
         builder = Builder(2 * len(self._contents))
         builder.Prep(16, len(self._contents))  # the weights stay aligned
